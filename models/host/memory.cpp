@@ -98,25 +98,28 @@ void Memory::device_read(BusAddress address, ByteSpan bytes) {
     }
 }
 
-void Memory::device_write(std::span<const DeviceWrite> tlps, ByteView bytes) {
-    commit_due_writes();
+void Memory::device_write(const Burst& tlps, ByteView bytes) {
+    commit_until(pending_.between_runs(scope_.now()));  // nobody is looking, so the rest can wait
     if (pending_.are_in_order(tlps)) {
         pending_.add(tlps, bytes);
     } else {
-        for (const DeviceWrite& write : tlps) {
-            if (!pending_.are_in_order({&write, 1})) {
-                report_reordering(write);
+        for (std::size_t tlp = 0; tlp < tlps.count(); ++tlp) {
+            if (!pending_.are_in_order(tlps.part(tlp, 1))) {
+                report_reordering(tlps.write(tlp));
             }
-            pending_.add({&write, 1}, bytes.subspan(write.address - tlps.front().address, write.length));
+            pending_.add(tlps.part(tlp, 1), bytes.subspan(tlp * tlps.length, tlps.length));
         }
     }
     for (const Watcher* watcher : watchers_) {
-        std::for_each(tlps.begin(), tlps.end(), std::cref(*watcher));
+        for (std::size_t tlp = 0; tlp < tlps.count(); ++tlp) {
+            (*watcher)(tlps.write(tlp));
+        }
     }
     for (const Spinner* spinner : spinners_) {
-        for (const DeviceWrite& write : tlps) {
-            if (write.overlaps(spinner->first, spinner->end)) {
-                spinner->thread->wake_by(spinner->first_look_from(write.commit));
+        const bool is_near = tlps.address < spinner->end && spinner->first < tlps.end();
+        for (std::size_t tlp = 0; is_near && tlp < tlps.count(); ++tlp) {
+            if (tlps.write(tlp).overlaps(spinner->first, spinner->end)) {
+                spinner->thread->wake_by(spinner->first_look_from(tlps.times[tlp]));
             }
         }
     }
@@ -174,9 +177,14 @@ void Memory::store(BusAddress address, ByteView bytes) {
     std::memcpy(page.bytes->data() + address % page_size, bytes.data(), bytes.size());
 }
 
-void Memory::commit_due_writes() {
-    pending_.commit_until(scope_.now(), [this](BusAddress address, ByteView bytes) {
-        if (device_may_touch(address)) {
+void Memory::commit_until(Time time) {
+    pending_.commit_until(time, [this](BusAddress address, ByteView bytes, std::unique_ptr<PageBytes>& buffer) {
+        if (!device_may_touch(address)) {
+            return;
+        }
+        if (Page& page = page_at(address); bytes.size() == page_size && page.bytes) {
+            std::swap(page.bytes, buffer);  // spares a copy
+        } else {
             store(address, bytes);
         }
     });

@@ -2,7 +2,7 @@
 // An IOMMU without cost confines the device to pinned pages. Not modelled: caches.
 #pragma once
 
-#include <array>
+#include <functional>
 #include <memory>
 #include <unordered_map>
 #include <vector>
@@ -65,17 +65,16 @@ public:
 
     /// Accesses by the device. Each lies in one page. A read that the IOMMU refuses gives all ones.
     void device_read(BusAddress address, ByteSpan bytes);
-    void device_write(std::span<const DeviceWrite> tlps, ByteView bytes);
+    void device_write(const Burst& tlps, ByteView bytes);
 
     /// Blocks the spinner's thread until the deadline, or its first look after a commit in its range.
     void spin(const Spinner& spinner, std::string_view what, Time deadline);
     /// Calls `wait`, and tells `watcher` of each write that is under way or begins meanwhile.
     void watch(const Watcher& watcher, const std::function<void()>& wait);
     /// Every access here does this first. Software that runs on borrowed pages needs it before it resumes.
-    void commit_due_writes();
+    void commit_due_writes() { commit_until(scope_.now()); }
 
 private:
-    struct alignas(64) PageBytes : std::array<std::uint8_t, page_size> {};
     struct Page {
         std::unique_ptr<PageBytes> bytes;
         std::uint32_t pins = 0;
@@ -89,6 +88,7 @@ private:
     Page& page_at(BusAddress address) { return pages_[(address - base) / page_size]; }
     bool device_may_touch(BusAddress address);
     void store(BusAddress address, ByteView bytes);
+    void commit_until(Time time);
     void report_reordering(const DeviceWrite& write);
     void free_if_unused(BusAddress page);
 

@@ -20,8 +20,20 @@ MemoryController::MemoryController(const MemoryParams& params, std::uint64_t see
                     [this] { return Resource::whole_ns(reads_.stalled); });
 }
 
-MemoryController::Route MemoryController::route_to_die(Stream& stream, Time admitted, BusAddress address,
-                                                       bool relaxed) {
+Service MemoryController::route_to_dies(Stream& stream, const Burst& tlps, Time not_before, bool relaxed) {
+    Service latency{};
+    for (std::size_t tlp = 0; tlp < tlps.count(); ++tlp) {
+        Time& time = tlps.times[tlp];
+        time = std::max(time, not_before);
+        latency.last = route_to_die(stream, time, tlps.address_of(tlp), relaxed);
+        latency.first = tlp == 0 ? latency.last : latency.first;
+    }
+    stream.last_end = *std::max_element(tlps.times.begin(), tlps.times.end());
+    return latency;
+}
+
+Time MemoryController::route_to_die(Stream& stream, Time& time, BusAddress address, bool relaxed) {
+    const Time admitted = time;
     const std::size_t die = die_of(address);
     const Time latency = stream.latency + params_.die_latency * static_cast<std::int64_t>(die);
     // A write has reached its die when it commits. A read gets there as fast, and the rest is its data's way back.
@@ -38,7 +50,8 @@ MemoryController::Route MemoryController::route_to_die(Stream& stream, Time admi
         }
     }
     stream.reached[die] = std::max(stream.reached[die], start + way_there);
-    return {start, latency};
+    time = start + latency;
+    return latency;
 }
 
 std::size_t MemoryController::die_of(BusAddress address) const {

@@ -5,33 +5,31 @@
 
 #include <vector>
 
-#include "models/abi/memory.h"
+#include "models/host/burst.h"
 #include "models/host/params.h"
 #include "sim/base/counters.h"
 #include "sim/kernel/gauges.h"
 
 namespace rnicsim::host {
 
-struct Access {
-    Time start;    ///< From when a read may sample memory.
-    Time end;      ///< When a write commits, or a read has its data.
-    Time service;  ///< What it would take alone.
+/// What some accesses would each take alone.
+struct Service {
+    Time first;
+    Time last;
 };
 
 class MemoryController {
 public:
     MemoryController(const MemoryParams& params, std::uint64_t seed, Counters& counters, Gauges& gauges);
 
-    /// Calls come in the order of arrival.
-    Access write(Time arrival, BusAddress address, Bytes size, bool relaxed) {
-        const Access access = serve(writes_, arrival, Time{}, address, size, relaxed);
-        writes_done_ = std::max(writes_done_, access.end);
-        return access;
+    /// Calls come in the order of arrival. The times are those of arrival, and are changed to those of commit.
+    Service write(const Burst& tlps, bool relaxed) {
+        const Service service = serve(writes_, tlps, Time{}, relaxed);
+        writes_done_ = std::max(writes_done_, writes_.last_end);
+        return service;
     }
-    /// A read never passes a write, relaxed or not.
-    Access read(Time arrival, BusAddress address, Bytes size, bool relaxed) {
-        return serve(reads_, arrival, writes_done_, address, size, relaxed);
-    }
+    /// The times are changed to when each read has its data. None passes a write, relaxed or not.
+    Service read(const Burst& tlps, bool relaxed) { return serve(reads_, tlps, writes_done_, relaxed); }
 
     /// When all the writes so far will have committed.
     [[nodiscard]] Time writes_done() const { return writes_done_; }
@@ -41,25 +39,29 @@ private:
     struct Stream {
         Time latency;
         std::vector<Time> reached;
+        Time last_end{};  ///< Of the latest burst.
         Time stalled{};
         Usage held{};  ///< Whether any access waits for order.
         Time held_until{};
     };
-    struct Route {
-        Time start;
-        Time latency;
-    };
 
-    [[gnu::always_inline]] Access serve(Stream& stream, Time arrival, Time not_before, BusAddress address, Bytes size,
-                                        bool relaxed) {
-        const Time transfer = transfer_time_.of(size);
-        const Time admitted = std::max(channel_.book(arrival, transfer), not_before);
-        const Route route = params_.kind == MemoryParams::Kind::uniform
-                                ? Route{admitted, stream.latency}
-                                : route_to_die(stream, admitted, address, relaxed);
-        return {std::max(arrival, not_before), route.start + route.latency, transfer + route.latency};
+    Service serve(Stream& stream, const Burst& tlps, Time not_before, bool relaxed) {
+        const Time transfer = transfer_time_.of(Bytes{tlps.length});
+        channel_.book_each(tlps.times, transfer);
+        if (params_.kind == MemoryParams::Kind::chiplet) {
+            const Service latency = route_to_dies(stream, tlps, not_before, relaxed);
+            return {transfer + latency.first, transfer + latency.last};
+        }
+        const Time latency = stream.latency;
+        for (Time& time : tlps.times) {
+            time = std::max(time, not_before) + latency;
+        }
+        stream.last_end = tlps.times.back();
+        return {transfer + latency, transfer + latency};
     }
-    Route route_to_die(Stream& stream, Time admitted, BusAddress address, bool relaxed);
+    Service route_to_dies(Stream& stream, const Burst& tlps, Time not_before, bool relaxed);
+    /// Changes `time` from when the access was admitted to when it ends, and returns its latency.
+    Time route_to_die(Stream& stream, Time& time, BusAddress address, bool relaxed);
     [[nodiscard]] std::size_t die_of(BusAddress address) const;
 
     MemoryParams params_;

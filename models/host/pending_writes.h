@@ -1,55 +1,41 @@
 // Writes from the device that have a commit time but are not in memory yet. Each TLP has its own time. The TLPs of
-// a transfer are kept as one run if they commit in order, so that they can be copied together.
+// a burst are kept as one run if they commit in order, so that they can be copied together.
 #pragma once
 
 #include <array>
-#include <functional>
+#include <memory>
 
-#include "models/abi/memory.h"
+#include "models/host/burst.h"
 #include "sim/base/bytes.h"
 #include "sim/base/fifo.h"
 #include "sim/base/pool.h"
-#include "sim/base/units.h"
 
 namespace rnicsim::host {
 
-/// One write TLP.
-struct DeviceWrite {
-    BusAddress address = 0;
-    std::uint32_t length = 0;
-    Time commit{};
-
-    [[nodiscard]] bool overlaps(BusAddress first, BusAddress end) const {
-        return address < end && first < address + length;
-    }
-};
-
-/// The most TLPs that one page takes.
-inline constexpr std::size_t max_tlps_in_page = page_size / 128 + 1;
+struct alignas(64) PageBytes : std::array<std::uint8_t, page_size> {};
 
 class PendingWrites {
 public:
     /// Whether the TLPs commit in their order, and after all that came before.
-    [[nodiscard]] bool are_in_order(std::span<const DeviceWrite> tlps) const {
-        return tlps.front().commit >= last_commit_ &&
-               std::is_sorted(tlps.begin(), tlps.end(),
-                              [](const DeviceWrite& a, const DeviceWrite& b) { return a.commit < b.commit; });
+    [[nodiscard]] bool are_in_order(const Burst& tlps) const {
+        return tlps.times.front() >= last_commit_ && std::is_sorted(tlps.times.begin(), tlps.times.end());
     }
 
-    /// One TLP, or several that are in order and follow each other in one page.
-    void add(std::span<const DeviceWrite> tlps, ByteView bytes) {
+    /// One TLP, or several that are in order.
+    void add(const Burst& tlps, ByteView bytes) {
         Run& run = *runs_.push(pool_.take());
-        run.overtakes = tlps.front().commit < last_commit_;
-        run.count = tlps.size();
-        run.committed = 0;
-        std::copy(tlps.begin(), tlps.end(), run.tlps.begin());
-        copy_bytes(bytes, run.bytes);
+        run.overtakes = tlps.times.front() < last_commit_;
+        run.left = {tlps.address, tlps.length, std::span{run.commits}.first(tlps.count())};
+        run.start = tlps.address;
+        std::copy(tlps.times.begin(), tlps.times.end(), run.commits.begin());
+        copy_bytes(bytes, *run.bytes);
         overtaking_runs_ += run.overtakes ? 1 : 0;
-        last_commit_ = std::max(last_commit_, tlps.back().commit);
-        next_commit_ = std::min(next_commit_, tlps.front().commit);
+        last_commit_ = std::max(last_commit_, tlps.times.back());
+        next_commit_ = std::min(next_commit_, tlps.times.front());
     }
 
-    /// Hands what is due to `store(address, bytes)`, in the order in which it was added.
+    /// Hands what is due to `store(address, bytes, buffer)`, in the order in which it was added. If the bytes fill
+    /// their buffer, `store` may swap that for another.
     template <class Store>
     void commit_until(Time now, Store store) {
         if (now < next_commit_) {
@@ -64,44 +50,51 @@ public:
         }
     }
 
+    /// The latest time, up to `now`, until which to commit if no run is to be cut in two.
+    [[nodiscard]] Time between_runs(Time now) const {
+        for (std::size_t i = 0; i < runs_.size() && overtaking_runs_ == 0; ++i) {
+            if (const std::span<Time> commits = runs_[i]->left.times; commits.back() > now) {
+                return std::min(now, commits.front() - 1_ps);
+            }
+        }
+        return now;
+    }
+
     /// Calls `visit(write, bytes)` for each TLP that has not committed, in the order in which they were added.
     template <class Visit>
     void for_each(Visit visit) const {
         for (std::size_t i = 0; i < runs_.size(); ++i) {
             const Run& run = *runs_[i];
-            for (std::size_t tlp = run.committed; tlp < run.count; ++tlp) {
-                visit(run.tlps[tlp], run.bytes_of(tlp, tlp + 1));
+            for (std::size_t tlp = 0; tlp < run.left.count(); ++tlp) {
+                visit(run.left.write(tlp), run.bytes_of(run.left.part(tlp, 1)));
             }
         }
     }
 
 private:
     struct Run {
-        [[nodiscard]] ByteView bytes_of(std::size_t first, std::size_t end) const {
-            const BusAddress start = tlps[first].address;
-            return ByteView{bytes}.subspan(start - tlps[0].address,
-                                           tlps[end - 1].address + tlps[end - 1].length - start);
+        [[nodiscard]] ByteView bytes_of(const Burst& tlps) const {
+            return ByteView{*bytes}.subspan(tlps.address - start, tlps.end() - tlps.address);
         }
-        [[nodiscard]] bool is_done() const { return committed == count; }
+        [[nodiscard]] bool is_done() const { return left.times.empty(); }
 
         /// Returns when the next TLP is due.
         template <class Store>
         Time commit_until(Time now, Store& store) {
-            const std::size_t first = committed;
-            while (!is_done() && tlps[committed].commit <= now) {
-                ++committed;
+            const auto due = static_cast<std::size_t>(std::upper_bound(left.times.begin(), left.times.end(), now) -
+                                                      left.times.begin());
+            if (due > 0) {
+                store(left.address, bytes_of(left.part(0, due)), bytes);
+                left = left.part(due, left.count() - due);
             }
-            if (committed > first) {
-                store(tlps[first].address, bytes_of(first, committed));
-            }
-            return is_done() ? never : tlps[committed].commit;
+            return is_done() ? never : left.times.front();
         }
 
-        std::size_t count = 0;
-        std::size_t committed = 0;
+        Burst left;
+        BusAddress start = 0;
         bool overtakes = false;
-        std::array<DeviceWrite, max_tlps_in_page> tlps{};
-        alignas(64) std::array<std::uint8_t, page_size> bytes{};
+        std::unique_ptr<PageBytes> bytes = std::make_unique<PageBytes>();
+        std::array<Time, Burst::most_tlps> commits{};
     };
 
     Pool<Run> pool_;

@@ -5,11 +5,6 @@
 namespace rnicsim::pcie {
 namespace {
 constexpr std::uint32_t tags_without_extension = 32;
-
-std::uint32_t credits_for(const host::DeviceWrite& tlp) {
-    return (padded_payload(tlp.address, tlp.length) + data_credit_bytes - 1) / data_credit_bytes;
-}
-
 }  // namespace
 
 DmaEngine::DmaEngine(Scope& scope, const PcieParams& params, const ConfigSpace& config, Direction& up, Direction& down)
@@ -54,59 +49,44 @@ WriteTimes DmaEngine::write(BusAddress address, ByteView bytes, Attributes attri
         return times;
     }
     attributes = accept("write", address, bytes.size(), attributes);
-    for_each_piece(address, bytes.size(), page_size, [&](BusAddress at, std::uint64_t done, std::uint32_t length) {
-        write_in_page(at, bytes.subspan(done, length), attributes, times);
-    });
+    while (!bytes.empty()) {
+        const host::Burst tlps = next_burst(address, bytes.size(), config_.max_payload());
+        for (std::size_t sent = 0; sent < tlps.count();) {
+            sent += send_writes(tlps.part(sent, tlps.count() - sent), attributes, times);
+        }
+        host_->deliver_writes(tlps, bytes.first(tlps.end() - address));
+        relaxed_writes_ += attributes.relaxed ? tlps.count() : 0;
+        bytes = bytes.subspan(tlps.end() - address);
+        address = tlps.end();
+    }
     return times;
 }
 
-void DmaEngine::write_in_page(BusAddress address, ByteView bytes, Attributes attributes, WriteTimes& times) {
-    const std::uint32_t max_payload = config_.max_payload();
-    std::size_t count = 0;
-    for (const BusAddress end = address + bytes.size(); address < end; address += tlps_[count++].length) {
-        tlps_[count].address = address;
-        tlps_[count].length = next_request(address, end - address, max_payload);
-    }
-    for (std::span rest = std::span{tlps_}.first(count); !rest.empty();) {
-        rest = send_train(rest, attributes, times);
-    }
-    host_->deliver_writes(std::span{tlps_}.first(count), bytes);
-    relaxed_writes_ += attributes.relaxed ? count : 0;
+inline host::Burst DmaEngine::next_burst(BusAddress address, std::uint64_t remaining, std::uint32_t limit) {
+    const std::uint32_t length = next_request(address, remaining, limit);
+    const auto in_page = static_cast<std::uint32_t>(std::min(remaining, page_size - address % page_size));
+    return {address, length, std::span{times_}.first(length == limit ? in_page / length : 1)};
 }
 
-std::span<host::DeviceWrite> DmaEngine::send_train(std::span<host::DeviceWrite> tlps, Attributes attributes,
-                                                   WriteTimes& times) {
-    const Time latency = params_.latency;
-    const Time ready = std::max(times.sent, posted_.available_at(credits_for(tlps.front())));
+inline std::size_t DmaEngine::send_writes(host::Burst tlps, Attributes attributes, WriteTimes& times) {
+    const std::uint32_t credits = divide_up(padded_payload(tlps.address, tlps.length), data_credit_bytes);
+    const Time ready = std::max(times.sent, posted_.available_at(credits));
     credit_stalls_ += std::max(Time{}, ready - std::max(times.sent, up_.free_at()));
+    tlps = tlps.part(0, posted_.allows(tlps.count(), scope_.now(), credits));
+    posted_.spend(tlps.count(), credits);
+
     Direction::Train train{up_, ready};
-    Time start = train.end();
-    std::size_t count = 0;
-    for (const host::DeviceWrite& tlp : tlps) {
-        const std::uint32_t credits = credits_for(tlp);
-        if (posted_.available_at(credits) > train.end()) {
-            break;
-        }
-        posted_.spend(credits);
-        train.add(write_size(tlp.address, tlp.length));
-        arrivals_[count++] = train.end() + latency;
-    }
+    train.add_each(up_.load_of(write_size(tlps.address, tlps.length)), starts_, tlps.times);
     times.sent = train.end();
     times.sending += train.book(attributes.purpose).duration;
-    times.service = times.sending + latency + host_->accept_writes(tlps.first(count), arrivals_, attributes.relaxed);
+    times.service = times.sending + params_.latency + host_->accept_writes(tlps, attributes.relaxed).last;
+    times.committed = std::max(times.committed, *std::max_element(tlps.times.begin(), tlps.times.end()));
 
-    Time committed = times.committed;
-    for (std::size_t i = 0; i < count; ++i) {
-        const std::uint32_t credits = credits_for(tlps[i]);
-        const Time back = tlps[i].commit + latency;
-        committed = std::max(committed, tlps[i].commit);
-        posted_.give_back(back, credits);
-        posted_headers_used_.hold(start, back);
-        posted_data_used_.hold(start, back, credits);
-        start = arrivals_[i] - latency;
-    }
-    times.committed = committed;
-    return tlps.subspan(count);
+    posted_.give_back(tlps.times, params_.latency, credits);
+    const Intervals held{starts_, tlps.times, params_.latency};
+    posted_headers_used_.hold(held);
+    posted_data_used_.hold(held, credits);
+    return tlps.count();
 }
 
 void DmaEngine::read(BusAddress address, ByteSpan into, Attributes attributes, const ReadDone* done) {
@@ -119,7 +99,6 @@ void DmaEngine::issue_reads() {
         return;
     }
     const Time now = scope_.now();
-    const std::uint32_t max_request = config_.max_read_request();
     // Without extended tags, the others count as spent.
     const std::uint32_t unusable =
         config_.extended_tags() ? 0 : params_.tags - std::min(params_.tags, tags_without_extension);
@@ -136,85 +115,113 @@ void DmaEngine::issue_reads() {
         if (const Time since = std::exchange(held_since_, never); since < ready) {
             (held_for_tags_ ? tag_stalls_ : credit_stalls_) += ready - since;
         }
-        issue_one(std::max(now, ready), max_request);
+        send_requests(std::max(now, ready), unusable);
     }
 }
 
-inline void DmaEngine::issue_one(Time ready, std::uint32_t max_request) {
+inline void DmaEngine::send_requests(Time ready, std::uint32_t unusable_tags) {
     Read& rest = waiting_.front();
-    const BusAddress address = rest.address;
     const Attributes attributes = rest.attributes;
-    const std::uint32_t length = next_request(address, rest.into.size(), max_request);
+    host::Burst requests = next_burst(rest.address, rest.into.size(), config_.max_read_request());
+    requests = requests.part(
+        0, nonposted_.allows(tags_.allows(requests.count(), scope_.now(), 0, unusable_tags), scope_.now()));
+    tags_.spend(requests.count());
+    nonposted_.spend(requests.count());
+    relaxed_reads_ += attributes.relaxed ? requests.count() : 0;
+
+    const std::span starts = std::span{starts_}.first(requests.count());
+    Direction::Train train{up_, ready};
+    train.add_each(up_.load_of(request_size(rest.address)), starts, requests.times);
+    const Time way_there = requests.times.front() - starts.front();
+    const Time last_arrival = train.book(attributes.purpose).arrives;
+    const host::Service service = host_->accept_reads(requests, attributes.relaxed);
+    const Time writes_done = host_->writes_done();
+    Time waited{};
+    accesses_.push_each(requests.count(), [&](std::size_t i) {
+        waited += starts[i] - ready;
+        const Time arrival = i + 1 < starts.size() ? starts[i + 1] + params_.latency : last_arrival;
+        return Access{std::max(arrival, writes_done), requests.times[i]};
+    });
+    up_.line().add_wait(waited - (starts.front() - ready));
+    nonposted_.give_back(requests.times, params_.latency);
+    nonposted_used_.hold({starts, requests.times, params_.latency});
+    tags_used_.step_at_each(starts, 1);
+
+    const std::size_t length = requests.end() - rest.address;
     const bool is_last = length == rest.into.size();
-    Request& request = at_host_.push_slot();
-    request.read = {address, rest.into.first(length), attributes, is_last ? rest.done : nullptr};
+    at_host_.push_slot() = {{rest.address, rest.into.first(length), attributes, is_last ? rest.done : nullptr},
+                            requests.length,
+                            way_there + service.first + params_.latency};
     rest.address += length;
     rest.into = rest.into.subspan(length);
     if (is_last) {
         waiting_.drop();
     }
-    const auto passage = up_.send(ready, request_size(address), attributes.purpose);
-    request.sending = passage.duration;
-    request.access = host_->accept_read(passage.arrives, address, Bytes{length}, attributes.relaxed);
-    tags_.spend();
-    nonposted_.spend();
-    nonposted_.give_back(request.access.end + params_.latency);
-    nonposted_used_.hold(passage.sent - passage.duration, request.access.end + params_.latency);
-    tags_used_.step(passage.sent - passage.duration, 1);
-    relaxed_reads_ += attributes.relaxed ? 1 : 0;
-    serve_alarm_.wake_by(at_host_.front().access.end);
+    serve_alarm_.wake_by(accesses_.front().end);
 }
 
 void DmaEngine::serve_reads() {
-    // A request whose data will be there before the link is free is answered in the same event.
-    const Time now = scope_.now();
-    while (!at_host_.empty() && at_host_.front().access.start <= now &&
-           at_host_.front().access.end <= std::max(now, down_.free_at())) {
-        answer(at_host_.front());
+    while (!accesses_.empty() && accesses_.front().is_due(scope_.now(), down_.free_at())) {
+        answer();
     }
-    copy_served();
     serve_alarm_.cancel();
-    if (!at_host_.empty()) {
-        serve_alarm_.wake_by(at_host_.front().access.end);
+    if (!accesses_.empty()) {
+        serve_alarm_.wake_by(accesses_.front().end);
     }
     issue_reads();
 }
 
-void DmaEngine::copy_served() {
-    if (!served_.into.empty()) {
-        host_->serve_read(served_.address, std::exchange(served_.into, {}));
-    }
-}
-
-inline void DmaEngine::answer(const Request& request) {
-    const Read& read = request.read;
-    if (read.address == served_.address + served_.into.size() && read.address % page_size != 0 &&
-        read.into.data() == served_.into.data() + served_.into.size()) {
-        served_.into = {served_.into.data(), served_.into.size() + read.into.size()};
-    } else {
-        copy_served();
-        served_ = read;
-    }
-    if (group_service_ == Time{}) {
-        group_service_ = request.sending + request.access.service + 2 * params_.latency;
-    }
+inline std::span<const Direction::Load> DmaEngine::completions_for(BusAddress address, std::uint32_t length) {
     const std::uint32_t rcb = to_u32(params_.rcb);
     const std::uint32_t limit = params_.merge_completions ? config_.max_payload() : rcb;
-    Direction::Train train{down_, std::max(scope_.now(), request.access.end)};
-    for (BusAddress at = read.address, end = at + read.into.size(); at < end;) {
-        const std::uint32_t length = next_completion(at, static_cast<std::uint32_t>(end - at), limit, rcb);
-        train.add(completion_size(at, length));
-        at += length;
+    std::size_t count = 0;
+    while (length > 0) {
+        const std::uint32_t part = next_completion(address, length, limit, rcb);
+        completions_[count++] = down_.load_of(completion_size(address, part));
+        address += part;
+        length -= part;
     }
-    const auto passage = train.book(read.attributes.purpose);
-    group_service_ += passage.duration;
-    tags_.give_back(passage.arrives);
-    tags_used_.step(passage.arrives, -1);
-    const ReadDone* done = read.done;
-    at_host_.drop();
-    if (done != nullptr) {
-        copy_served();
-        (*done)({passage.arrives, std::exchange(group_service_, Time{})});
+    return std::span{completions_}.first(count);
+}
+
+inline void DmaEngine::answer() {
+    Requests& requests = at_host_.front();
+    Read& rest = requests.read;
+    const Time now = scope_.now();
+    // The requests of a burst lie whole RCBs apart, so all are cut alike.
+    const std::span completions = completions_for(rest.address, requests.length);
+    const Time latency = params_.latency;
+    const std::size_t most = length_of(rest.into) / requests.length;
+    Direction::Train train{down_, std::max(now, accesses_.front().end)};
+    Time waited{};
+    std::size_t count = 0;
+    for (;;) {
+        for (const Direction::Load& completion : completions) {
+            train.add(completion);
+        }
+        times_[count] = train.end() + latency;
+        if (++count == most || !accesses_[count].is_due(now, train.end())) {
+            break;
+        }
+        waited += train.end() - std::max(now, accesses_[count].end);
+    }
+    accesses_.drop(count);
+    const auto passage = train.book(rest.attributes.purpose);
+    down_.line().add_wait(waited);
+    tags_.give_back(std::span{times_}.first(count), Time{});
+    tags_used_.step_at_each(std::span{times_}.first(count), -1);
+    group_service_ = (group_service_ == Time{} ? requests.service : group_service_) + passage.duration;
+
+    const std::size_t length = count * requests.length;
+    host_->serve_read(rest.address, rest.into.first(length));
+    rest.address += length;
+    rest.into = rest.into.subspan(length);
+    if (count == most) {
+        const ReadDone* done = rest.done;
+        at_host_.drop();
+        if (done != nullptr) {
+            (*done)({passage.arrives, std::exchange(group_service_, Time{})});
+        }
     }
 }
 

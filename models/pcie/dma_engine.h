@@ -26,22 +26,34 @@ private:
         Attributes attributes;
         const ReadDone* done = nullptr;
     };
-    /// One read request that is on its way or at the host.
-    struct Request {
-        Read read;
-        host::Access access{};
-        Time sending{};
+    /// A burst of read requests that are on their way or at the host.
+    struct Requests {
+        Read read;                 ///< What is left to answer.
+        std::uint32_t length = 0;  ///< Of each.
+        Time service{};            ///< Of the first, up to its completions.
     };
+    /// The times of one request.
+    struct Access {
+        Time start;  ///< From when it may sample memory.
+        Time end;    ///< When it has its data.
+
+        /// A request whose data will be there before the link is free needs no event of its own.
+        [[nodiscard]] bool is_due(Time now, Time link_free) const {
+            return start <= now && end <= std::max(now, link_free);
+        }
+    };
+    using Times = std::array<Time, host::Burst::most_tlps>;
 
     Attributes accept(std::string_view operation, BusAddress address, std::size_t length, Attributes attributes);
-    void write_in_page(BusAddress address, ByteView bytes, Attributes attributes, WriteTimes& times);
-    /// Sends as many of the writes as have credits to go back to back, and returns the rest.
-    std::span<host::DeviceWrite> send_train(std::span<host::DeviceWrite> tlps, Attributes attributes,
-                                            WriteTimes& times);
-    void issue_one(Time ready, std::uint32_t max_request);
+    /// The first burst of a transfer, with room for its times.
+    host::Burst next_burst(BusAddress address, std::uint64_t remaining, std::uint32_t limit);
+    /// Sends the first of the writes, and others that need no more credits than it has waited for. Returns how many.
+    std::size_t send_writes(host::Burst tlps, Attributes attributes, WriteTimes& times);
+    void send_requests(Time ready, std::uint32_t unusable_tags);
     void serve_reads();
-    void answer(const Request& request);
-    void copy_served();
+    std::span<const Direction::Load> completions_for(BusAddress address, std::uint32_t length);
+    /// Answers the first request at the host, and those of its burst that can follow at once.
+    void answer();
 
     Scope& scope_;
     const PcieParams params_;
@@ -49,9 +61,9 @@ private:
     Direction& up_;
     Direction& down_;
     Upstream* host_ = nullptr;
-    std::array<host::DeviceWrite, host::max_tlps_in_page> tlps_{};
-    std::array<Time, host::max_tlps_in_page> arrivals_{};
-    Read served_;  ///< Requests that follow each other in a page and are served at one instant, to be copied as one.
+    Times starts_{};
+    Times times_{};
+    std::array<Direction::Load, page_size / 64 + 1> completions_{};  ///< Of one request.
     Window posted_;
     Window nonposted_;
     Window tags_;
@@ -60,7 +72,8 @@ private:
     Usage nonposted_used_;
     Usage tags_used_;
     Fifo<Read> waiting_;
-    Fifo<Request> at_host_;
+    Fifo<Requests> at_host_;
+    Fifo<Access> accesses_;
     Time group_service_{};
     Time credit_stalls_{};
     Time tag_stalls_{};

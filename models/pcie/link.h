@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 
 #include "models/pcie/params.h"
 #include "models/pcie/tlp.h"
@@ -21,24 +22,41 @@ public:
         Time duration;
     };
 
+    /// A TLP's size, and what that takes on this link.
+    struct Load {
+        Bytes size;
+        Time duration;
+    };
+
     /// TLPs that go one straight after another. They are put together, and then booked as one.
     class Train {
     public:
         Train(Direction& link, Time ready)
             : link_{link},
+              dllp_interval_{link.dllp_interval_},
+              dllp_time_{link.dllp_time_},
               ready_{ready},
               start_{std::max(ready, link.free_at())},
               end_{start_},
               since_dllps_{ready > link.free_at() ? Bytes{} : link.since_dllps_} {}  // they have gone in the gap
 
-        void add(Bytes size) {
-            for (; since_dllps_ >= link_.dllp_interval_; since_dllps_ -= link_.dllp_interval_) {
-                end_ += link_.dllp_time_;
+        void add(Load tlp) {
+            for (; since_dllps_ >= dllp_interval_; since_dllps_ -= dllp_interval_) {
+                end_ += dllp_time_;
             }
-            end_ += link_.time_on_line_.of(size);
-            since_dllps_ += size;
-            bytes_ += size;
+            end_ += tlp.duration;
+            since_dllps_ += tlp.size;
+            bytes_ += tlp.size;
             ++tlps_;
+        }
+        /// Adds one TLP for each of `arrivals`, and says when each starts and arrives.
+        void add_each(Load tlp, std::span<Time> starts, std::span<Time> arrivals) {
+            const Time latency = link_.latency_;
+            for (std::size_t i = 0; i < arrivals.size(); ++i) {
+                starts[i] = end_;
+                add(tlp);
+                arrivals[i] = end_ + latency;
+            }
         }
         /// When the last byte so far will have left.
         [[nodiscard]] Time end() const { return end_; }
@@ -53,6 +71,8 @@ public:
 
     private:
         Direction& link_;
+        Bytes dllp_interval_;
+        Time dllp_time_;
         Time ready_;
         Time start_;
         Time end_;
@@ -63,9 +83,10 @@ public:
 
     Direction(const PcieParams& params, Counters& counters, const std::string& name, const std::string& towards);
 
+    Load load_of(Bytes size) { return {size, time_on_line_.of(size)}; }
     Passage send(Time ready, Bytes size, Purpose purpose) {
         Train train{*this, ready};
-        train.add(size);
+        train.add(load_of(size));
         return train.book(purpose);
     }
     [[nodiscard]] Time free_at() const { return line_.free_at(); }
@@ -86,36 +107,62 @@ private:
 /// They are spent at once and come back, in order, at times that may lie ahead.
 class Window {
 public:
-    explicit Window(std::uint64_t headers, std::uint64_t data = 0) : headers_{headers}, data_{data} {}
+    explicit Window(std::uint64_t headers, std::uint64_t data = 0)
+        : headers_{headers}, collected_{Time{}, data}, given_{collected_} {}
 
     /// From when this many are free; `never` while that depends on a return that has no time yet.
     Time available_at(std::uint64_t data = 0, std::uint64_t headers = 1) {
-        while (headers_ < headers || data_ < data) {
+        while (headers_ < headers || collected_.data - data_spent_ < data) {
             if (returning_.empty()) {
                 return never;
             }
-            const Return next = returning_.pop();
-            ++headers_;
-            data_ += next.data;
-            free_since_ = std::max(free_since_, next.at);
+            collect(1);
         }
-        return free_since_;
+        return collected_.at;
     }
-    void spend(std::uint64_t data = 0) {
-        --headers_;
-        data_ -= data;
+    /// How many TLPs, up to `wanted`, are known to wait no longer than the one that `available_at` was asked about.
+    /// `reserved` headers are not for them.
+    std::size_t allows(std::size_t wanted, Time now, std::uint32_t data = 0, std::uint64_t reserved = 0) {
+        if (wanted == 1) {
+            return 1;
+        }
+        if (const std::size_t count = std::min(wanted, returning_.size());
+            count > 0 && returning_[count - 1].at <= now) {
+            collect(count);
+        }
+        const std::uint64_t free_data = collected_.data - data_spent_;
+        return std::min(headers_ - reserved, wanted * data <= free_data ? wanted : free_data / data);
     }
-    void give_back(Time at, std::uint64_t data = 0) { returning_.push_slot() = {at, data}; }
+    void spend(std::size_t tlps, std::uint64_t data_each = 0) {
+        headers_ -= tlps;
+        data_spent_ += tlps * data_each;
+    }
+    /// What one TLP took comes back `delay` after each of `times`.
+    void give_back(std::span<const Time> times, Time delay, std::uint64_t data_each = 0) {
+        Return given = given_;
+        returning_.push_each(times.size(), [&](std::size_t i) {
+            return given = {std::max(given.at, times[i] + delay), given.data + data_each};
+        });
+        given_ = given;
+    }
 
 private:
+    /// By `at`, this return and all before it have come, with so much data in all. That lets many be taken at once.
     struct Return {
         Time at{};
         std::uint64_t data = 0;
     };
 
+    void collect(std::size_t count) {
+        collected_ = returning_[count - 1];
+        returning_.drop(count);
+        headers_ += count;
+    }
+
     std::uint64_t headers_;
-    std::uint64_t data_;
-    Time free_since_{};
+    std::uint64_t data_spent_ = 0;
+    Return collected_;
+    Return given_;
     Fifo<Return> returning_;
 };
 

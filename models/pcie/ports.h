@@ -8,7 +8,6 @@
 #include <functional>
 
 #include "models/host/memory_controller.h"
-#include "models/host/pending_writes.h"
 #include "models/pcie/tlp.h"
 #include "sim/base/bytes.h"
 
@@ -36,11 +35,12 @@ public:
 /// The root complex, as the function sees it. It accepts TLPs in the order of their arrival.
 class Upstream : public virtual sc_core::sc_interface {
 public:
-    /// Gives each write its commit time, and returns what the last would have taken alone.
-    virtual Time accept_writes(std::span<host::DeviceWrite> tlps, std::span<const Time> arrivals, bool relaxed) = 0;
-    /// Hands over the bytes of accepted writes that follow each other in one page.
-    virtual void deliver_writes(std::span<const host::DeviceWrite> tlps, ByteView bytes) = 0;
-    virtual host::Access accept_read(Time arrival, BusAddress address, Bytes size, bool relaxed) = 0;
+    /// Changes the times from those of arrival to those of commit.
+    virtual host::Service accept_writes(const host::Burst& tlps, bool relaxed) = 0;
+    /// Hands over the bytes of the writes that were accepted last.
+    virtual void deliver_writes(const host::Burst& tlps, ByteView bytes) = 0;
+    /// Changes the times from those of arrival to when each read has its data. None looks before `writes_done`.
+    virtual host::Service accept_reads(const host::Burst& requests, bool relaxed) = 0;
     /// Copies the bytes of accepted reads that follow each other in one page, and are being served now.
     virtual void serve_read(BusAddress address, ByteSpan bytes) = 0;
     /// When all the writes accepted so far will have committed.

@@ -28,25 +28,12 @@ RootComplex::RootComplex(const sc_core::sc_module_name& name, Scope& scope, cons
       controller_{controller},
       combining_(cpu.params().cores) {}
 
-Time RootComplex::accept_writes(std::span<host::DeviceWrite> tlps, std::span<const Time> arrivals, bool relaxed) {
-    host::Access access{};
-    for (std::size_t i = 0; i < tlps.size(); ++i) {
-        access = controller_.write(arrivals[i], tlps[i].address, Bytes{tlps[i].length}, relaxed);
-        tlps[i].commit = access.end;
-    }
-    return access.service;
-}
-
-void RootComplex::deliver_writes(std::span<const host::DeviceWrite> tlps, ByteView bytes) {
-    if (tlps.front().address == host::Cpu::interrupt_address) {
-        cpu_.deliver_interrupt(load<std::uint32_t>(bytes), tlps.front().commit);
+void RootComplex::deliver_writes(const host::Burst& tlps, ByteView bytes) {
+    if (tlps.address == host::Cpu::interrupt_address) {
+        cpu_.deliver_interrupt(load<std::uint32_t>(bytes), tlps.times.front());
     } else {
         memory_.device_write(tlps, bytes);
     }
-}
-
-host::Access RootComplex::accept_read(Time arrival, BusAddress address, Bytes size, bool relaxed) {
-    return controller_.read(arrival, address, size, relaxed);
 }
 
 std::uint32_t RootComplex::config_read(std::uint32_t offset) {

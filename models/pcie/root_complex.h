@@ -16,9 +16,13 @@ public:
     RootComplex(const sc_core::sc_module_name& name, Scope& scope, const PcieParams& params, host::Cpu& cpu,
                 host::Memory& memory, host::MemoryController& controller);
 
-    Time accept_writes(std::span<host::DeviceWrite> tlps, std::span<const Time> arrivals, bool relaxed) override;
-    void deliver_writes(std::span<const host::DeviceWrite> tlps, ByteView bytes) override;
-    host::Access accept_read(Time arrival, BusAddress address, Bytes size, bool relaxed) override;
+    host::Service accept_writes(const host::Burst& tlps, bool relaxed) override {
+        return controller_.write(tlps, relaxed);
+    }
+    void deliver_writes(const host::Burst& tlps, ByteView bytes) override;
+    host::Service accept_reads(const host::Burst& requests, bool relaxed) override {
+        return controller_.read(requests, relaxed);
+    }
     void serve_read(BusAddress address, ByteSpan bytes) override { memory_.device_read(address, bytes); }
     [[nodiscard]] Time writes_done() const override { return controller_.writes_done(); }
 

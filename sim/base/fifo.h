@@ -31,15 +31,29 @@ public:
         return (*this)[size_++];
     }
 
+    /// Adds `make(0)` to `make(count - 1)`.
+    template <class Make>
+    void push_each(std::size_t count, Make make) {
+        while (size_ + count > mask_ + 1)
+            [[unlikely]] { grow(); }
+        T* const slots = slots_.data();
+        const std::size_t tail = head_ + size_;
+        const std::size_t mask = mask_;
+        for (std::size_t i = 0; i < count; ++i) {
+            slots[(tail + i) & mask] = make(i);
+        }
+        size_ += count;
+    }
+
     T pop() {
         T value = std::move(slots_[head_]);
         drop();
         return value;
     }
     /// Removes the front without moving it out, so what it owns stays until its slot is used again.
-    void drop() {
-        head_ = (head_ + 1) & mask_;
-        --size_;
+    void drop(std::size_t count = 1) {
+        head_ = (head_ + count) & mask_;
+        size_ -= count;
     }
 
     T pop_back() { return std::move((*this)[--size_]); }
@@ -52,7 +66,7 @@ public:
 
 private:
     [[gnu::noinline]] void grow() {
-        std::vector<T> larger(std::max<std::size_t>(2, 2 * size_));
+        std::vector<T> larger(std::max<std::size_t>(2, 2 * slots_.size()));
         for (std::size_t i = 0; i < size_; ++i) {
             larger[i] = std::move((*this)[i]);
         }

@@ -24,6 +24,25 @@ public:
         return free_at_ = start + duration;
     }
 
+    /// Books jobs of one duration. `times` say when each is ready, and are changed to when it ends.
+    void book_each(std::span<Time> times, Time duration) {
+        Time free_at = free_at_;
+        Time waited{};
+        for (Time& time : times) {
+            const Time start = std::max(time, free_at);
+            waited += start - time;
+            time = free_at = start + duration;
+        }
+        free_at_ = free_at;
+        add_wait(waited);
+        busy_ += duration * std::ssize(times);
+        for (std::size_t i = 0; signal.is_recorded() && i < times.size(); ++i) {
+            signal.hold(times[i] - duration, times[i], 1);
+        }
+    }
+    /// For jobs that were booked as one with the job before them.
+    void add_wait(Time waited) { waited_ += waited.count(); }
+
     [[nodiscard]] Time free_at() const { return free_at_; }
     [[nodiscard]] Time busy() const { return busy_; }
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "sim/base/pinned.h"
@@ -32,6 +33,7 @@ public:
             recorder_->on_hold(index_, from, until, amount);
         }
     }
+    [[nodiscard]] bool is_recorded() const { return recorder_ != nullptr; }
     void record_to(SignalRecorder* recorder, std::uint32_t index) {
         recorder_ = recorder;
         index_ = index;
@@ -40,6 +42,21 @@ public:
 private:
     SignalRecorder* recorder_ = nullptr;
     std::uint32_t index_ = 0;
+};
+
+/// Each runs from one of `starts` until `tail` after the same one of `ends`.
+struct Intervals {
+    Intervals(std::span<const Time> from, std::span<const Time> until, Time later)
+        : starts{from}, ends{until}, tail{later}, total{later * std::ssize(until)} {
+        for (std::size_t i = 0; i < ends.size(); ++i) {
+            total += ends[i] - starts[i];
+        }
+    }
+
+    std::span<const Time> starts;
+    std::span<const Time> ends;
+    Time tail;
+    Time total;
 };
 
 /// A signal that also keeps its integral over time.
@@ -53,6 +70,24 @@ public:
     void hold(Time from, Time until, std::int64_t amount = 1) {
         area_ += WideInt{(until - from).count()} * amount;
         signal.hold(from, until, amount);
+    }
+
+    void step_at_each(std::span<const Time> times, std::int64_t change) {
+        Time later{};  // than the first, so that the sum stays in range
+        for (const Time time : times) {
+            later += time - times.front();
+        }
+        level_ += change * std::ssize(times);
+        area_ -= WideInt{times.front().count()} * (change * std::ssize(times)) + later.count() * change;
+        for (std::size_t i = 0; signal.is_recorded() && i < times.size(); ++i) {
+            signal.step(times[i], change);
+        }
+    }
+    void hold(const Intervals& intervals, std::int64_t amount = 1) {
+        area_ += WideInt{intervals.total.count()} * amount;
+        for (std::size_t i = 0; signal.is_recorded() && i < intervals.ends.size(); ++i) {
+            signal.hold(intervals.starts[i], intervals.ends[i] + intervals.tail, amount);
+        }
     }
 
     /// The sum of the steps so far.

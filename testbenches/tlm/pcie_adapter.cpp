@@ -45,32 +45,21 @@ PcieAdapter::PcieAdapter(const sc_core::sc_module_name& name, Kernel& kernel, pc
     SC_THREAD(issue);
 }
 
-host::Access PcieAdapter::forecast(Transfer transfer) {
-    const Time arrival = transfer.arrival;
-    transfers_.push_back(std::move(transfer));
-    ++accepted_;
+host::Service PcieAdapter::forecast(tlm::tlm_command command, const host::Burst& tlps) {
+    for (std::size_t tlp = 0; tlp < tlps.count(); ++tlp) {
+        Time& time = tlps.times[tlp];
+        transfers_.push_back({command, tlps.address_of(tlp), time, ByteVector(tlps.length)});
+        const Time backlog = waited_ * static_cast<std::int64_t>(++accepted_ - issued_);
+        time = expected_free_ = std::max({expected_free_, time + waited_, kernel_.now() + backlog});
+    }
     more_.notify(sc_core::SC_ZERO_TIME);
-    const Time backlog = waited_ * static_cast<std::int64_t>(accepted_ - issued_);
-    expected_free_ = std::max({expected_free_, arrival + waited_, kernel_.now() + backlog});
-    return {arrival, expected_free_, waited_};
+    return {waited_, waited_};
 }
 
-Time PcieAdapter::accept_writes(std::span<host::DeviceWrite> tlps, std::span<const Time> arrivals, bool /*relaxed*/) {
-    for (std::size_t i = 0; i < tlps.size(); ++i) {
-        tlps[i].commit =
-            forecast({tlm::TLM_WRITE_COMMAND, tlps[i].address, arrivals[i], ByteVector(tlps[i].length)}).end;
+void PcieAdapter::deliver_writes(const host::Burst& tlps, ByteView bytes) {
+    for (auto transfer = transfers_.end() - std::ssize(tlps.times); transfer != transfers_.end(); ++transfer) {
+        copy_bytes(bytes.subspan(transfer->address - tlps.address), transfer->bytes);
     }
-    return waited_;
-}
-
-void PcieAdapter::deliver_writes(std::span<const host::DeviceWrite> tlps, ByteView bytes) {
-    for (auto transfer = transfers_.end() - std::ssize(tlps); transfer != transfers_.end(); ++transfer) {
-        copy_bytes(bytes.subspan(transfer->address - tlps.front().address), transfer->bytes);
-    }
-}
-
-host::Access PcieAdapter::accept_read(Time arrival, BusAddress address, Bytes size, bool /*relaxed*/) {
-    return forecast({tlm::TLM_READ_COMMAND, address, arrival, ByteVector(to_u32(size))});
 }
 
 void PcieAdapter::serve_read(BusAddress /*address*/, ByteSpan bytes) { served_.push_back({bytes, kernel_.now()}); }

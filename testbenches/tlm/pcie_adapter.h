@@ -22,9 +22,13 @@ public:
 
     PcieAdapter(const sc_core::sc_module_name& name, Kernel& kernel, pcie::Function& function);
 
-    Time accept_writes(std::span<host::DeviceWrite> tlps, std::span<const Time> arrivals, bool relaxed) override;
-    void deliver_writes(std::span<const host::DeviceWrite> tlps, ByteView bytes) override;
-    host::Access accept_read(Time arrival, BusAddress address, Bytes size, bool relaxed) override;
+    host::Service accept_writes(const host::Burst& tlps, bool /*relaxed*/) override {
+        return forecast(tlm::TLM_WRITE_COMMAND, tlps);
+    }
+    void deliver_writes(const host::Burst& tlps, ByteView bytes) override;
+    host::Service accept_reads(const host::Burst& requests, bool /*relaxed*/) override {
+        return forecast(tlm::TLM_READ_COMMAND, requests);
+    }
     void serve_read(BusAddress address, ByteSpan bytes) override;
     [[nodiscard]] Time writes_done() const override { return {}; }  // `await` sees to it
 
@@ -57,7 +61,7 @@ private:
         Time at{};
     };
 
-    host::Access forecast(Transfer transfer);
+    host::Service forecast(tlm::tlm_command command, const host::Burst& tlps);
     [[noreturn]] void issue();
     void finish_reads();
     void access_config(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay);

@@ -88,11 +88,11 @@ TEST_CASE("requests keep to their limit and to 4 KiB and completions are cut onl
 TEST_CASE("credits come back at their time and not before") {
     pcie::Window credits{2, 4};
     CHECK(credits.available_at(4) == Time{});
-    credits.spend(1);
-    credits.spend(2);
+    credits.spend(1, 1);
+    credits.spend(1, 2);
     CHECK(credits.available_at(1) == never);  // there is data credit, but no header
-    credits.give_back(10ns, 1);
-    credits.give_back(20ns, 2);
+    credits.give_back({{Time{7ns}}}, 3ns, 1);
+    credits.give_back({{Time{17ns}}}, 3ns, 2);
     CHECK(credits.available_at(2) == 10ns);
     CHECK(credits.available_at(3) == 20ns);
 }

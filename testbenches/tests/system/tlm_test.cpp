@@ -83,7 +83,8 @@ private:
             if (payload.is_read()) {
                 root_.serve_read(payload.get_address(), bytes);
             } else {
-                root_.deliver_writes({{{payload.get_address(), length_of(bytes), scope_.now()}}}, bytes);
+                Time commit = scope_.now();
+                root_.deliver_writes({payload.get_address(), length_of(bytes), {&commit, 1}}, bytes);
             }
             accessed_.notify();
         });
