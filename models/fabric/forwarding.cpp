@@ -1,6 +1,7 @@
 #include "models/fabric/forwarding.h"
 
 #include "models/wire/classify.h"
+#include "models/wire/crc.h"
 
 namespace rnicsim::fabric {
 namespace {

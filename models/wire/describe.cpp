@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "models/wire/cm.h"
+#include "models/wire/crc.h"
 #include "models/wire/roce.h"
 
 namespace rnicsim::wire {

@@ -1,7 +1,5 @@
 #include "models/wire/ethernet.h"
 
-#include <isa-l/crc.h>
-
 namespace rnicsim::wire {
 namespace {
 
@@ -16,8 +14,6 @@ struct PauseFrame {
 };
 
 }  // namespace
-
-std::uint32_t crc_of(ByteView bytes) { return crc32_gzip_refl(0, bytes.data(), bytes.size()); }
 
 std::uint16_t checksum_of(ByteView bytes) {
     std::uint64_t sum = 0;

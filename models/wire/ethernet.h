@@ -92,8 +92,6 @@ struct UdpHeader {
 
 /// The Internet checksum of bytes whose checksum field is zero. With the right one in place, it is zero.
 std::uint16_t checksum_of(ByteView bytes);
-/// Ethernet's CRC, by which traces tell frames apart.
-std::uint32_t crc_of(ByteView bytes);
 
 /// From the VLAN tag if there is one, else from the DSCP.
 std::uint8_t priority_of(ByteView frame);

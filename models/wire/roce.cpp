@@ -1,6 +1,6 @@
 #include "models/wire/roce.h"
 
-#include <isa-l/crc.h>
+#include "models/wire/crc.h"
 
 namespace rnicsim::wire {
 namespace {
@@ -109,8 +109,7 @@ std::uint32_t icrc_of(ByteView packet) {
     mask(masked.ip);
     masked.common.udp.checksum = 0xffff;
     masked.common.bth.congestion = 0xff;
-    const ByteView rest = packet.subspan(sizeof(IpHeader) + sizeof(Common));
-    return crc32_gzip_refl(crc32_gzip_refl(0, view_of(masked).data(), sizeof masked), rest.data(), rest.size());
+    return crc_of(view_of(masked), packet.subspan(sizeof(IpHeader) + sizeof(Common)));
 }
 
 std::uint32_t icrc_of(ByteView frame, const Outline& outline, std::size_t end) {
