@@ -26,9 +26,9 @@ public:
         std::uint32_t ingress = 0;     ///< In a switch, the port that it came in by.
     };
 
-    void push(Entry entry) {
+    void push(Entry&& entry) {
         const unsigned index = 2U * entry.priority + static_cast<unsigned>(entry.urgency);
-        queues_.at(index).push(std::move(entry));
+        queues_.at(index).push_slot() = std::move(entry);
         occupied_ |= 1U << index;
     }
 

@@ -54,7 +54,7 @@ private:
         }
         const Time latency = stream.latency;
         for (Time& time : tlps.times) {
-            time = std::max(time, not_before) + latency;
+            time = later_of(time, not_before) + latency;
         }
         stream.last_end = tlps.times.back();
         return {transfer + latency, transfer + latency};

@@ -81,8 +81,10 @@ private:
         /// Returns when the next TLP is due.
         template <class Store>
         Time commit_until(Time now, Store& store) {
-            const auto due = static_cast<std::size_t>(std::upper_bound(left.times.begin(), left.times.end(), now) -
-                                                      left.times.begin());
+            const auto last = left.times.end();
+            const auto late =
+                is_done() || left.times.back() <= now ? last : std::upper_bound(left.times.begin(), last, now);
+            const auto due = static_cast<std::size_t>(late - left.times.begin());
             if (due > 0) {
                 store(left.address, bytes_of(left.part(0, due)), bytes);
                 left = left.part(due, left.count() - due);

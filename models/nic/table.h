@@ -4,6 +4,8 @@
 #include <memory>
 #include <vector>
 
+#include "sim/base/prefetch.h"
+
 namespace rnicsim::nic {
 
 /// What every entry of a `Table` has.
@@ -35,6 +37,12 @@ public:
     [[nodiscard]] T* find(std::uint32_t number) const {
         return number < entries_.size() && entries_[number] && entries_[number]->exists ? entries_[number].get()
                                                                                         : nullptr;
+    }
+    /// For an object that may not have been used for long, and soon will be.
+    void prefetch(std::uint32_t number) const {
+        if (number < entries_.size() && entries_[number]) {
+            rnicsim::prefetch(*entries_[number]);
+        }
     }
     /// The object must exist.
     T& operator[](std::uint32_t number) const { return *entries_[number]; }

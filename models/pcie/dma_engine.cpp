@@ -1,5 +1,6 @@
 #include "models/pcie/dma_engine.h"
 
+#include <numeric>
 #include <utility>
 
 namespace rnicsim::pcie {
@@ -52,7 +53,7 @@ WriteTimes DmaEngine::write(BusAddress address, ByteView bytes, Attributes attri
     while (!bytes.empty()) {
         const host::Burst tlps = next_burst(address, bytes.size(), config_.max_payload());
         for (std::size_t sent = 0; sent < tlps.count();) {
-            sent += send_writes(tlps.part(sent, tlps.count() - sent), attributes, times);
+            sent += send_writes(tlps.address_of(sent), tlps.length, tlps.times.subspan(sent), attributes, times);
         }
         host_->deliver_writes(tlps, bytes.first(tlps.end() - address));
         relaxed_writes_ += attributes.relaxed ? tlps.count() : 0;
@@ -68,19 +69,20 @@ inline host::Burst DmaEngine::next_burst(BusAddress address, std::uint64_t remai
     return {address, length, std::span{times_}.first(length == limit ? in_page / length : 1)};
 }
 
-inline std::size_t DmaEngine::send_writes(host::Burst tlps, Attributes attributes, WriteTimes& times) {
-    const std::uint32_t credits = divide_up(padded_payload(tlps.address, tlps.length), data_credit_bytes);
+inline std::size_t DmaEngine::send_writes(BusAddress address, std::uint32_t length, std::span<Time> commits,
+                                          Attributes attributes, WriteTimes& times) {
+    const std::uint32_t credits = divide_up(padded_payload(address, length), data_credit_bytes);
     const Time ready = std::max(times.sent, posted_.available_at(credits));
     credit_stalls_ += std::max(Time{}, ready - std::max(times.sent, up_.free_at()));
-    tlps = tlps.part(0, posted_.allows(tlps.count(), scope_.now(), credits));
+    const host::Burst tlps{address, length, commits.first(posted_.allows(commits.size(), scope_.now(), credits))};
     posted_.spend(tlps.count(), credits);
 
     Direction::Train train{up_, ready};
-    train.add_each(up_.load_of(write_size(tlps.address, tlps.length)), starts_, tlps.times);
+    train.add_each(up_.load_of(write_size(address, length)), starts_, tlps.times);
     times.sent = train.end();
     times.sending += train.book(attributes.purpose).duration;
     times.service = times.sending + params_.latency + host_->accept_writes(tlps, attributes.relaxed).last;
-    times.committed = std::max(times.committed, *std::max_element(tlps.times.begin(), tlps.times.end()));
+    times.committed = std::accumulate(tlps.times.begin(), tlps.times.end(), times.committed, later_of);
 
     posted_.give_back(tlps.times, params_.latency, credits);
     const Intervals held{starts_, tlps.times, params_.latency};
@@ -140,7 +142,7 @@ inline void DmaEngine::send_requests(Time ready, std::uint32_t unusable_tags) {
     accesses_.push_each(requests.count(), [&](std::size_t i) {
         waited += starts[i] - ready;
         const Time arrival = i + 1 < starts.size() ? starts[i + 1] + params_.latency : last_arrival;
-        return Access{std::max(arrival, writes_done), requests.times[i]};
+        return Access{later_of(arrival, writes_done), requests.times[i]};
     });
     up_.line().add_wait(waited - (starts.front() - ready));
     nonposted_.give_back(requests.times, params_.latency);
@@ -203,7 +205,7 @@ inline void DmaEngine::answer() {
         if (++count == most || !accesses_[count].is_due(now, train.end())) {
             break;
         }
-        waited += train.end() - std::max(now, accesses_[count].end);
+        waited += train.end() - later_of(now, accesses_[count].end);
     }
     accesses_.drop(count);
     const auto passage = train.book(rest.attributes.purpose);

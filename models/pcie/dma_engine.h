@@ -39,7 +39,7 @@ private:
 
         /// A request whose data will be there before the link is free needs no event of its own.
         [[nodiscard]] bool is_due(Time now, Time link_free) const {
-            return start <= now && end <= std::max(now, link_free);
+            return start <= now && end <= later_of(now, link_free);
         }
     };
     using Times = std::array<Time, host::Burst::most_tlps>;
@@ -48,7 +48,8 @@ private:
     /// The first burst of a transfer, with room for its times.
     host::Burst next_burst(BusAddress address, std::uint64_t remaining, std::uint32_t limit);
     /// Sends the first of the writes, and others that need no more credits than it has waited for. Returns how many.
-    std::size_t send_writes(host::Burst tlps, Attributes attributes, WriteTimes& times);
+    std::size_t send_writes(BusAddress address, std::uint32_t length, std::span<Time> commits, Attributes attributes,
+                            WriteTimes& times);
     void send_requests(Time ready, std::uint32_t unusable_tags);
     void serve_reads();
     std::span<const Direction::Load> completions_for(BusAddress address, std::uint32_t length);

@@ -14,11 +14,11 @@ Function::Function(const sc_core::sc_module_name& name, Scope& scope, const Pcie
 
 void Function::end_of_elaboration() { dma_.connect(*host[0]); }
 
-void Function::submit(CpuRequest request) {
+void Function::submit(const CpuRequest& request) {
     const bool has_data = request.kind == CpuRequest::Kind::write || request.kind == CpuRequest::Kind::config_write;
     const Bytes size = has_data ? write_size(request.address, request.length) : request_size(request.address);
     const auto passage = down_.send(scope_.now(), size, Purpose::mmio);
-    inbound_.push(passage.arrives, {std::move(request), passage.duration + latency_});
+    inbound_.push(passage.arrives, {request, passage.duration + latency_});
 }
 
 void Function::execute(const Inbound& inbound) {
@@ -45,7 +45,7 @@ void Function::execute(const Inbound& inbound) {
     }
     // A completion does not pass the writes before it, which is why a register read flushes them.
     const Time arrives = up_.send(scope_.now(), completion_size(0, reply_length), Purpose::mmio).arrives;
-    request.complete(value, std::max(arrives, host->writes_done()));
+    (*request.complete)(value, std::max(arrives, host->writes_done()));
 }
 
 void Function::write_bar(std::uint32_t offset, ByteView bytes, Time service) {

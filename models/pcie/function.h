@@ -18,7 +18,7 @@ public:
 
     [[nodiscard]] const ConfigSpace& config() const { return config_; }
 
-    void submit(CpuRequest request) override;
+    void submit(const CpuRequest& request) override;
     WriteTimes write(BusAddress address, ByteView bytes, Attributes attributes) override;
     void read(BusAddress address, ByteSpan into, Attributes attributes, const ReadDone* done) override;
     void interrupt(std::uint32_t vector) override;

@@ -141,7 +141,7 @@ public:
     void give_back(std::span<const Time> times, Time delay, std::uint64_t data_each = 0) {
         Return given = given_;
         returning_.push_each(times.size(), [&](std::size_t i) {
-            return given = {std::max(given.at, times[i] + delay), given.data + data_each};
+            return given = {later_of(given.at, times[i] + delay), given.data + data_each};
         });
         given_ = given;
     }

@@ -16,20 +16,21 @@ namespace rnicsim::pcie {
 /// A TLP from a core.
 struct CpuRequest {
     enum class Kind : std::uint8_t { write, read, config_write, config_read };
+    /// Takes the word that was read, and when its completion reaches the core.
+    using Completion = std::function<void(std::uint32_t, Time)>;
     static constexpr std::uint32_t max_length = 64;
 
     Kind kind = Kind::write;
     BusAddress address = 0;
     std::uint32_t length = 0;
     std::array<std::uint8_t, max_length> data{};
-    /// For all but a plain write: takes the word that was read, and when its completion reaches the core.
-    std::function<void(std::uint32_t, Time)> complete;
+    const Completion* complete = nullptr;  ///< For all but a plain write.
 };
 
 /// The function, as the root complex sees it.
 class Downstream : public virtual sc_core::sc_interface {
 public:
-    virtual void submit(CpuRequest request) = 0;
+    virtual void submit(const CpuRequest& request) = 0;
 };
 
 /// The root complex, as the function sees it. It accepts TLPs in the order of their arrival.

@@ -1,7 +1,5 @@
 #include "models/pcie/root_complex.h"
 
-#include <utility>
-
 namespace rnicsim::pcie {
 namespace {
 
@@ -53,11 +51,12 @@ std::uint32_t RootComplex::await(CpuRequest request) {
     fence();
     Thread& thread = scope_.kernel.current();
     std::uint32_t result = 0;
-    request.complete = [&](std::uint32_t value, Time arrives) {
+    const CpuRequest::Completion complete = [&](std::uint32_t value, Time arrives) {
         result = value;
         thread.wake_by(arrives);
     };
-    function->submit(std::move(request));
+    request.complete = &complete;
+    function->submit(request);
     thread.block("a PCIe completion");
     return result;
 }
@@ -104,7 +103,8 @@ void RootComplex::write_combined(BusAddress address, ByteView bytes) {
 
 void RootComplex::fence() {
     if (CpuRequest& line = combining_[cpu_.current_core()]; line.length > 0) {
-        function->submit(std::exchange(line, {}));
+        function->submit(line);
+        line.address = line.length = 0;
     }
 }
 

@@ -15,15 +15,6 @@ struct PauseFrame {
 
 }  // namespace
 
-std::uint16_t checksum_of(ByteView bytes) {
-    std::uint64_t sum = 0;
-    for (std::size_t offset = 0; offset < bytes.size(); offset += sizeof(Be32)) {
-        sum += load<Be32>(bytes, offset);
-    }
-    // Folding the carries back in is taking the remainder, except that a sum of ones stays so.
-    return static_cast<std::uint16_t>(~(sum == 0 ? 0 : 1 + (sum - 1) % 0xffffU));
-}
-
 std::uint8_t priority_of(ByteView frame) {
     switch (ether_type_of(frame)) {
         case ether_type::vlan:

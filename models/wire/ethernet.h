@@ -91,7 +91,15 @@ struct UdpHeader {
 };
 
 /// The Internet checksum of bytes whose checksum field is zero. With the right one in place, it is zero.
-std::uint16_t checksum_of(ByteView bytes);
+[[gnu::always_inline]] inline std::uint16_t checksum_of(ByteView bytes) {
+    std::uint64_t sum = 0;
+#pragma GCC unroll 5
+    for (std::size_t offset = 0; offset < bytes.size(); offset += sizeof(Be32)) {
+        sum += load<Be32>(bytes, offset);
+    }
+    // Folding the carries back in is taking the remainder, except that a sum of ones stays so.
+    return static_cast<std::uint16_t>(~(sum == 0 ? 0 : 1 + (sum - 1) % 0xffffU));
+}
 
 /// From the VLAN tag if there is one, else from the DSCP.
 std::uint8_t priority_of(ByteView frame);

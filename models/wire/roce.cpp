@@ -182,8 +182,9 @@ std::uint32_t frame_size(const RoceHeaders& headers, std::uint32_t payload_size)
 
 ByteSpan encode(const RoceHeaders& headers, std::uint32_t payload_size, ByteSpan frame) {
     const Outline outline{headers.vlan.has_value(), is_ipv4(headers.source_ip)};
-    store(frame, 0,
-          EthernetHeader{headers.destination_mac, headers.source_mac, headers.vlan ? ether_type::vlan : outline.type});
+    store(frame, offsetof(EthernetHeader, destination), headers.destination_mac);
+    store(frame, offsetof(EthernetHeader, source), headers.source_mac);
+    store(frame, offsetof(EthernetHeader, type), Be16{headers.vlan ? ether_type::vlan : outline.type});
     if (headers.vlan) {
         store(frame, sizeof(EthernetHeader), VlanTag{*headers.vlan, outline.type});
     }
@@ -219,22 +220,24 @@ Verdict decode(ByteView frame, RocePacket& packet) {
     if (!is_to_roce_port(frame, outline)) {
         return Verdict::not_roce;
     }
-    const auto ethernet = load<EthernetHeader>(frame);
+    // Field by field, since the copy of a whole that has just been put together stalls the processor.
+    static const RoceHeaders blank;
+    RoceHeaders& headers = packet.headers = blank;
+    copy_bytes(frame.first<sizeof(Mac)>(), headers.destination_mac);
+    copy_bytes(frame.subspan<sizeof(Mac), sizeof(Mac)>(), headers.source_mac);
+    if (outline.ip > sizeof(EthernetHeader)) {
+        headers.vlan = load<VlanTag>(frame, sizeof(EthernetHeader)).control;
+    }
     const auto [udp, bth] = load<Common>(frame, outline.udp);
-    RoceHeaders& headers = packet.headers = {
-        .destination_mac = ethernet.destination,
-        .source_mac = ethernet.source,
-        .vlan = ethernet.type == ether_type::vlan ? std::optional{load<VlanTag>(frame, sizeof ethernet).control.value()}
-                                                  : std::nullopt,
-        .source_port = udp.source,
-        .udp_checksum = udp.checksum,
-        .opcode = bth.opcode,
-        .solicited = (bth.flags & top_bit) != 0,
-        .migration_request = (bth.flags & migration_bit) != 0,
-        .ack_request = (bth.ack_request & top_bit) != 0,
-        .pkey = bth.pkey,
-        .destination_qp = bth.destination_qp,
-        .psn = Psn{bth.psn.value()}};
+    headers.source_port = udp.source;
+    headers.udp_checksum = udp.checksum;
+    headers.opcode = bth.opcode;
+    headers.solicited = (bth.flags & top_bit) != 0;
+    headers.migration_request = (bth.flags & migration_bit) != 0;
+    headers.ack_request = (bth.ack_request & top_bit) != 0;
+    headers.pkey = bth.pkey;
+    headers.destination_qp = bth.destination_qp;
+    headers.psn = Psn{bth.psn.value()};
     std::size_t length = 0;
     const Verdict ip = outline.is_ipv4() ? decode_ip(load<Ipv4Header>(frame, outline.ip), headers, length)
                                          : decode_ip(load<Ipv6Header>(frame, outline.ip), headers, length);

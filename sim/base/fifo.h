@@ -34,8 +34,9 @@ public:
     /// Adds `make(0)` to `make(count - 1)`.
     template <class Make>
     void push_each(std::size_t count, Make make) {
-        while (size_ + count > mask_ + 1)
-            [[unlikely]] { grow(); }
+        while (size_ + count > mask_ + 1) {
+            grow();
+        }
         T* const slots = slots_.data();
         const std::size_t tail = head_ + size_;
         const std::size_t mask = mask_;

@@ -12,6 +12,9 @@ using namespace std::chrono_literals;
 using Time = std::chrono::duration<std::int64_t, std::pico>;
 inline constexpr Time never = Time::max();
 
+/// For the tightest loops, in which the references of `std::max` would keep values out of registers.
+constexpr Time later_of(Time a, Time b) { return a < b ? b : a; }
+
 /// Holds products of two quantities, which pass 64 bits.
 __extension__ using WideInt = __int128;
 

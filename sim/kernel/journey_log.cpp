@@ -15,13 +15,15 @@ std::array<StageTime, stage_count> Journey::stages() const {
     // A resent packet stamps early stages again, possibly after a later one has ended for good.
     std::array<Time, stage_count> ends{};
     Time limit = polled();
+#pragma GCC unroll 16
     for (std::size_t i = stage_count; i-- > 0;) {
         ends[i] = std::min(milestones[i].at, limit);
         limit = ends[i] < posted ? limit : ends[i];
     }
     Time start = posted;
+#pragma GCC unroll 16
     for (std::size_t i = 0; i < stage_count; ++i) {
-        const Time total = std::max(ends[i], start) - start;
+        const Time total = later_of(ends[i], start) - start;
         times[i] = {total, std::min(milestones[i].service, total)};
         start += total;
     }

@@ -17,7 +17,7 @@ public:
 
     /// For a job that an arbiter held from `ready` until it was `chosen`.
     Time book_from(Time ready, Time chosen, Time duration) {
-        const Time start = std::max(chosen, free_at_);
+        const Time start = later_of(chosen, free_at_);
         waited_ += (start - ready).count();
         busy_ += duration;
         signal.hold(start, start + duration, 1);
@@ -29,7 +29,7 @@ public:
         Time free_at = free_at_;
         Time waited{};
         for (Time& time : times) {
-            const Time start = std::max(time, free_at);
+            const Time start = later_of(time, free_at);
             waited += start - time;
             time = free_at = start + duration;
         }

@@ -126,12 +126,13 @@ std::uint32_t PcieAdapter::await(pcie::CpuRequest request) {
     sc_core::sc_event answered;
     std::uint32_t result = 0;
     std::uint64_t sent_before = 0;
-    request.complete = [&](std::uint32_t value, Time arrives) {
+    const pcie::CpuRequest::Completion complete = [&](std::uint32_t value, Time arrives) {
         result = value;
         sent_before = accepted_;
         answered.notify(to_systemc(arrives - Kernel::outside_time()));
     };
-    inbox_.post([&] { function_.submit(std::move(request)); });
+    request.complete = &complete;
+    inbox_.post([&] { function_.submit(request); });
     wait(answered);
     // A completion does not pass the writes before it.
     while (issued_ < sent_before) {

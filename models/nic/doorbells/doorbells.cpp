@@ -22,7 +22,8 @@ Counter Doorbells::count_ignored(Device& nic) {
 
 Doorbells::Doorbells(Device& nic)
     : nic_{nic},
-      decoding_{nic.scope.queue(), [this](const Doorbell& doorbell) { decode(doorbell); }},
+      decoding_{nic.scope.queue(),
+                [this](const Pool<Doorbell>::Handle& doorbell) { ignored_ += execute(*doorbell) ? 0 : 1; }},
       send_doorbells_{nic.counter("doorbells", "Send doorbells, with or without BlueFlame")},
       blueflame_doorbells_{nic.counter("blueflame_doorbells", "Send doorbells that carried a whole WQE")},
       arm_doorbells_{nic.counter("cq_arm_doorbells", "Doorbells that asked for a completion event")},
@@ -35,7 +36,7 @@ void Doorbells::write(std::uint32_t offset, ByteView bytes, Time service) {
     }
     Doorbell doorbell{offset, length_of(bytes)};
     copy_bytes(bytes, doorbell.bytes);
-    decoding_.push(nic_.now() + nic_.delays.doorbell, doorbell);
+    start_decoding(doorbell);
 }
 
 void Doorbells::write_send_register(std::uint32_t offset, ByteView bytes, Time service) {
@@ -55,17 +56,24 @@ void Doorbells::write_send_register(std::uint32_t offset, ByteView bytes, Time s
     if (!plain && half.length < blocks * abi::block_size) {
         return;
     }
+    nic_.qps.prefetch(control.qp);
     ++send_doorbells_;
     blueflame_doorbells_ += plain ? 0 : 1;
     nic_.scope.trace(TraceKind::doorbell, "{} qp={:#x} index={} blocks={}", plain ? "send" : "blueflame",
                      control.qp.value(), control.index.value(), blocks);
     nic_.scope.journeys.passed(control.qp, Stage::doorbell, static_cast<std::uint16_t>(control.index + blocks),
                                nic_.now(), service);
-    decoding_.push(nic_.now() + nic_.delays.doorbell, half);
+    start_decoding(half);
     half.length = 0;
 }
 
-void Doorbells::decode(const Doorbell& doorbell) { ignored_ += execute(doorbell) ? 0 : 1; }
+void Doorbells::start_decoding(const Doorbell& doorbell) {
+    auto copy = doorbells_.take();
+    copy->offset = doorbell.offset;
+    copy->length = doorbell.length;
+    copy->bytes = doorbell.bytes;
+    decoding_.push(nic_.now() + nic_.delays.doorbell, std::move(copy));
+}
 
 bool Doorbells::execute(const Doorbell& doorbell) {
     const std::uint32_t page = page_of(doorbell.offset);

@@ -25,14 +25,15 @@ private:
     };
 
     void write_send_register(std::uint32_t offset, ByteView bytes, Time service);
-    void decode(const Doorbell& doorbell);
+    void start_decoding(const Doorbell& doorbell);
     [[nodiscard]] bool execute(const Doorbell& doorbell);
     void ring(QueuePair& qp, const Doorbell& doorbell);
     [[nodiscard]] QueuePair* qp_on_page(std::uint32_t number, std::uint32_t offset) const;
 
     Device& nic_;
     std::map<std::uint32_t, Doorbell> halves_;  ///< What each half of a BlueFlame register has collected.
-    TimedQueue<Doorbell> decoding_;
+    Pool<Doorbell> doorbells_;
+    TimedQueue<Pool<Doorbell>::Handle> decoding_;
     std::uint32_t waiting_ = 0;  ///< For their contexts.
     Counter send_doorbells_;
     Counter blueflame_doorbells_;

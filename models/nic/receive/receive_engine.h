@@ -40,7 +40,10 @@ public:
     /// These look in the caches once for each destination of the frame in hand. If false, the frame must wait.
     bool has_context(QueuePair& qp);
     bool has_translations(const Extents& extents);
-    void next_destination() { context_ = translations_ = std::nullopt; }
+    void next_destination() {
+        context_.reset();
+        translations_.reset();
+    }
 
     /// Writes the payload of the frame in hand.
     pcie::WriteTimes place(const Extents& extents, ByteView payload);

@@ -32,7 +32,7 @@ WqeFetcher::WqeFetcher(Device& nic)
       pushes_{nic.scope.queue(),
               [this](const Push& push) {
                   if (QueuePair* qp = push.fetch.owner()) {
-                      parse(*qp, ByteView{push.bytes}.first(push.size), nic_.delays.wqe);
+                      parse(*qp, *push.bytes, nic_.delays.wqe);
                   }
               }},
       fetches_{nic.counter("send_wqe_fetches", "Reads of send WQEs from host memory")},
@@ -55,7 +55,9 @@ void WqeFetcher::on_doorbell(QueuePair& qp, const Pushed& wqe, bool whole) {
     if (whole && !sq.fetching && sq.requested + blocks == posted && blocks <= room(qp)) {
         ++pushed_;
         sq.requested = posted;
-        pushes_.push(nic_.now() + nic_.delays.wqe, {{Ref{qp}, sq.rewinds}, wqe, blocks * abi::block_size});
+        auto bytes = pushed_bytes_.take();
+        bytes->assign(wqe.begin(), wqe.begin() + std::size_t{blocks} * abi::block_size);
+        pushes_.push(nic_.now() + nic_.delays.wqe, {{Ref{qp}, sq.rewinds}, std::move(bytes)});
     }
     refill(qp);
 }

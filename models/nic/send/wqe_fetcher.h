@@ -30,8 +30,7 @@ private:
     };
     struct Push {
         Fetch fetch;
-        Pushed bytes{};
-        std::uint32_t size = 0;
+        Pool<ByteVector>::Handle bytes;
     };
 
     [[nodiscard]] std::uint64_t room(const QueuePair& qp) const;
@@ -39,6 +38,7 @@ private:
 
     Device& nic_;
     DmaReader<Fetch> reader_;
+    Pool<ByteVector> pushed_bytes_;
     TimedQueue<Push> pushes_;
     Counter fetches_;
     Counter pushed_;

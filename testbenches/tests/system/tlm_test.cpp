@@ -47,8 +47,8 @@ public:
         return {spaces_.emplace_back(scope_, memory_, cpu), *node_};
     }
 
-    void submit(pcie::CpuRequest request) override {
-        requests_.push_back(std::move(request));
+    void submit(const pcie::CpuRequest& request) override {
+        requests_.push_back(request);
         more_.notify(sc_core::SC_ZERO_TIME);
     }
 
@@ -70,8 +70,8 @@ private:
                              writes ? tlm::TLM_WRITE_COMMAND : tlm::TLM_READ_COMMAND, request.address % abi::bar_size,
                              ByteSpan{request.data}.first(writes ? request.length : 4))
                         .ok);
-            if (request.complete) {
-                inbox_.post([this, request] { request.complete(load<std::uint32_t>(request.data), scope_.now()); });
+            if (request.complete != nullptr) {
+                inbox_.post([this, request] { (*request.complete)(load<std::uint32_t>(request.data), scope_.now()); });
             }
         }
     }
