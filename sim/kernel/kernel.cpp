@@ -40,18 +40,23 @@ public:
     sc_core::sc_event go;
     std::optional<Outcome> outcome;
 
-    /// For a thread that is about to wait. It serves the queue in place of `dispatch`, and if its own alarm is the
-    /// first that needs SystemC, rings that too, which spares two processes their turns. Returns how far SystemC's
-    /// clock lags then.
-    std::optional<Time> run_until_due(Alarm& own) {
+    /// For a thread that is about to wait. It serves the queue in place of `dispatch`, up to and with the alarm of
+    /// the next thread, which spares SystemC some turns. That may be another thread only within the quantum.
+    /// Returns how far SystemC's clock lags then, or nothing if `dispatch` must take over.
+    std::optional<Time> run_until_thread(const Alarm& own) {
         if (idle_) {
             return std::nullopt;
         }
         const Window window;
-        if (run_hardware(window) != &own || own.due() >= window.horizon) {
+        Alarm* alarm = run_hardware(window);
+        if (alarm == nullptr || alarm->due() >= window.horizon) {
             return std::nullopt;
         }
-        kernel_.queue_.ring(own);
+        // A process that a thread starts is its child, and a chain of those would have ever longer names.
+        if (alarm != &own && (kernel_.unstarted_ > 0 || alarm->due() - window.clock > kernel_.quantum_)) {
+            return std::nullopt;
+        }
+        ring(*alarm);
         return kernel_.now() - window.clock;
     }
 
@@ -64,10 +69,11 @@ private:
 
     /// Runs ahead of SystemC's clock. Returns the first alarm that must wait for it or is a thread's, or null to stop.
     Alarm* run_hardware(const Window& window) {
+        outcome.reset();
         for (;;) {
             Alarm* alarm = kernel_.queue_.next();
-            outcome = reason_to_stop(alarm);
-            if (outcome) {
+            if (const std::optional<Outcome> reason = reason_to_stop(alarm)) [[unlikely]] {
+                outcome = reason;
                 return nullptr;
             }
             if (alarm->kind() == Alarm::Kind::thread ||
@@ -127,7 +133,7 @@ private:
         if (next == nullptr) {
             return Outcome::deadlock;
         }
-        if (next->due() > std::min(kernel_.limit_, end_of_time)) {
+        if (next->due() > kernel_.limit_) {
             return Outcome::time_limit;
         }
         if (kernel_.queue_.events() % heartbeat_events == 0 && kernel_.heartbeat_ && !kernel_.heartbeat_()) {
@@ -152,6 +158,7 @@ Thread::Thread(Kernel& kernel, std::string name, Role role, std::function<void()
       role_{role},
       body_{std::move(body)},
       alarm_{kernel.queue(), [this] { resume(); }, Alarm::Kind::thread} {
+    ++kernel.unstarted_;
     alarm_.wake_by(kernel.now());
 }
 
@@ -165,6 +172,7 @@ void Thread::resume() {
         }
         return;
     }
+    --kernel_.unstarted_;
     process_ = std::make_unique<Process>();
     sc_core::sc_spawn_options options;
     options.set_stack_size(stack_bytes);
@@ -189,11 +197,13 @@ void Thread::suspend(std::string_view what, Time until) {
     waits_for_ = what;
     alarm_.wake_by(until);
     kernel_.current_ = nullptr;
-    if (const std::optional<Time> lag = kernel_.dispatcher_->run_until_due(alarm_); !lag) {
+    if (const std::optional<Time> lag = kernel_.dispatcher_->run_until_thread(alarm_); kernel_.current_ != this) {
         process_->waits_for_turn = true;
-        kernel_.dispatcher_->go.notify();
+        if (!lag) {
+            kernel_.dispatcher_->go.notify();
+        }
         sc_core::wait(process_->turn);
-    } else if (*lag > kernel_.quantum_) {
+    } else if (lag && *lag > kernel_.quantum_) {
         sc_core::wait(to_systemc(*lag));
     }
 }

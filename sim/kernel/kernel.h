@@ -1,7 +1,7 @@
 // Runs the wake-up queue as one SystemC method, and software as SystemC threads, one at a time.
 //
 // Hardware may run ahead of SystemC's clock as far as the next activity of any other SystemC process, which spares
-// most kernel calls without changing any order. The clock has always caught up when software runs.
+// most kernel calls without changing any order. When software runs, the clock has caught up to within the quantum.
 #pragma once
 
 #include <exception>
@@ -99,7 +99,7 @@ public:
 
     /// Runs until every program has ended or none can. Rethrows what a thread or block throws.
     Outcome run();
-    void stop_at(Time limit) { limit_ = limit; }
+    void stop_at(Time limit) { limit_ = std::min(limit, end_of_time); }
     /// `heartbeat` is called every few thousand events, and interrupts the run by returning false.
     void set_heartbeat(std::function<bool()> heartbeat) { heartbeat_ = std::move(heartbeat); }
 
@@ -124,8 +124,9 @@ private:
     std::function<bool()> heartbeat_;
     Thread* current_ = nullptr;
     std::size_t programs_ = 0;
+    std::size_t unstarted_ = 0;
     Time quantum_{};
-    Time limit_ = never;
+    Time limit_ = end_of_time;
     std::exception_ptr failure_;
 };
 

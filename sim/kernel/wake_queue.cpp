@@ -5,12 +5,16 @@
 namespace rnicsim {
 
 Alarm::Alarm(WakeQueue& queue, std::function<void()> action, Kind kind)
-    : queue_{queue}, action_{std::move(action)}, kind_{kind}, rank_{queue.ranks_++} {}
+    : queue_{queue}, action_{std::move(action)}, kind_{kind}, rank_{static_cast<std::uint32_t>(queue.alarms_.size())} {
+    queue.alarms_.push_back(this);
+    queue.soon_.enrol();
+    queue.timers_.enrol();
+}
 
 void Alarm::move_to(Time time) {
     cancel();
-    due_ = std::max(time, queue_.now_);
-    queue_.heap_of(*this).add(due_, *this);
+    due_ = later_of(time, queue_.now_);
+    queue_.heap_of(*this).add({due_, rank_});
 }
 
 void Alarm::retry_in_vain_at(Time time) {
@@ -20,27 +24,23 @@ void Alarm::retry_in_vain_at(Time time) {
 }
 
 void Alarm::leave_queue() {
-    due_ = never;
-    if (vain_epoch_ == queue_.epoch_) {
-        vain_epoch_ = 0;
-        --queue_.in_vain_;
-    }
-    queue_.heap_of(*this).remove(*this);
+    queue_.mark_unset(*this);
+    queue_.heap_of(*this).remove(rank_);
 }
 
-inline void WakeQueue::Heap::put(std::size_t place, const Entry& entry) {
-    entry.alarm->position_ = place;
+inline void WakeQueue::Heap::put(std::size_t place, Entry entry) {
+    places_[entry.rank] = static_cast<std::uint32_t>(place);
     entries_[place] = entry;
 }
 
-inline std::size_t WakeQueue::Heap::rise(std::size_t hole, const Entry& entry) {
+inline std::size_t WakeQueue::Heap::rise(std::size_t hole, Entry entry) {
     for (; hole > 0 && entry.before(entries_[(hole - 1) / 2]); hole = (hole - 1) / 2) {
         put(hole, entries_[(hole - 1) / 2]);
     }
     return hole;
 }
 
-inline std::size_t WakeQueue::Heap::sink(std::size_t hole, const Entry& entry) {
+inline std::size_t WakeQueue::Heap::sink(std::size_t hole, Entry entry) {
     const std::size_t size = entries_.size();
     for (std::size_t child = 2 * hole + 1; child < size; hole = child, child = 2 * hole + 1) {
         child += entries_[std::min(child + 1, size - 1)].before(entries_[child]) ? 1U : 0U;
@@ -52,8 +52,7 @@ inline std::size_t WakeQueue::Heap::sink(std::size_t hole, const Entry& entry) {
     return hole;
 }
 
-inline void WakeQueue::Heap::add(Time due, Alarm& alarm) {
-    const Entry entry{due, alarm.rank_, &alarm};
+inline void WakeQueue::Heap::add(Entry entry) {
     if (has_gap_) {
         has_gap_ = false;
         put(sink(0, entry), entry);
@@ -63,12 +62,12 @@ inline void WakeQueue::Heap::add(Time due, Alarm& alarm) {
     }
 }
 
-inline void WakeQueue::Heap::remove(const Alarm& alarm) {
+inline void WakeQueue::Heap::remove(std::uint32_t rank) {
     close_gap();
-    if (alarm.position_ == 0) {
-        has_gap_ = true;
+    if (places_[rank] == 0) {
+        remove_front();
     } else {
-        refill(alarm.position_);
+        refill(places_[rank]);
     }
 }
 
@@ -78,27 +77,6 @@ void WakeQueue::Heap::refill(std::size_t hole) {
     if (hole < entries_.size()) {
         put(sink(rise(hole, last), last), last);
     }
-}
-
-Alarm* WakeQueue::next() {
-    soon_.close_gap();
-    timers_.close_gap();
-    if (soon_.size() + timers_.size() == in_vain_) {
-        return nullptr;
-    }
-    const bool timer_first = timers_.size() > 0 && (soon_.size() == 0 || timers_.front().before(soon_.front()));
-    return (timer_first ? timers_ : soon_).front().alarm;
-}
-
-void WakeQueue::ring(Alarm& alarm) {
-    now_ = alarm.due_;
-    ++events_;
-    alarm.cancel();
-    if (alarm.kind_ == Alarm::Kind::thread) {
-        ++epoch_;
-        in_vain_ = 0;
-    }
-    alarm.action_();
 }
 
 }  // namespace rnicsim

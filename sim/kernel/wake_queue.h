@@ -53,7 +53,6 @@ private:
     std::function<void()> action_;
     Kind kind_;
     std::uint32_t rank_;
-    std::size_t position_ = 0;
     Time due_ = never;
     std::uint64_t vain_epoch_ = 0;
 };
@@ -66,27 +65,45 @@ public:
     [[nodiscard]] std::uint64_t epoch() const { return epoch_; }
 
     /// The alarm that rings next, or null when nothing that is left can make progress.
-    [[nodiscard]] Alarm* next();
+    [[nodiscard]] Alarm* next() {
+        soon_.close_gap();
+        timers_.close_gap();
+        if (soon_.size() + timers_.size() == in_vain_) {
+            return nullptr;
+        }
+        const bool timer_first = timers_.size() > 0 && (soon_.size() == 0 || timers_.front().before(soon_.front()));
+        return alarms_[(timer_first ? timers_ : soon_).front().rank];
+    }
     /// Advances time to `alarm`, which must be `next()`, and runs its action.
-    void ring(Alarm& alarm);
+    void ring(Alarm& alarm) {
+        now_ = alarm.due_;
+        ++events_;
+        heap_of(alarm).remove_front();
+        mark_unset(alarm);
+        if (alarm.kind_ == Alarm::Kind::thread) {
+            ++epoch_;
+            in_vain_ = 0;
+        }
+        alarm.action_();
+    }
 
 private:
     friend class Alarm;
 
     struct Entry {
         Time due;
-        std::uint32_t rank;
-        Alarm* alarm;
+        std::uint64_t rank;
 
-        [[nodiscard]] bool before(const Entry& other) const {
+        [[nodiscard]] bool before(Entry other) const {
             return due.count() < other.due.count() + (rank < other.rank ? 1 : 0);  // with no branch to mispredict
         }
     };
     /// The front is given up lazily: an alarm that has rung mostly sets another, which then takes its place.
     class Heap {
     public:
-        void add(Time due, Alarm& alarm);
-        void remove(const Alarm& alarm);
+        void add(Entry entry);
+        void remove(std::uint32_t rank);
+        void enrol() { places_.emplace_back(); }
         /// The calls below need this first.
         void close_gap() {
             if (has_gap_) {
@@ -94,26 +111,35 @@ private:
                 refill(0);
             }
         }
+        void remove_front() { has_gap_ = true; }
         [[nodiscard]] std::size_t size() const { return entries_.size(); }
         [[nodiscard]] const Entry& front() const { return entries_.front(); }
 
     private:
         void refill(std::size_t hole);
-        std::size_t rise(std::size_t hole, const Entry& entry);
-        std::size_t sink(std::size_t hole, const Entry& entry);
-        void put(std::size_t place, const Entry& entry);
+        std::size_t rise(std::size_t hole, Entry entry);
+        std::size_t sink(std::size_t hole, Entry entry);
+        void put(std::size_t place, Entry entry);
 
         std::vector<Entry> entries_;
+        std::vector<std::uint32_t> places_;  ///< By rank. Kept here so that sifting touches no alarm.
         bool has_gap_ = false;
     };
 
     Heap& heap_of(const Alarm& alarm) { return alarm.kind_ == Alarm::Kind::timer ? timers_ : soon_; }
+    void mark_unset(Alarm& alarm) {
+        alarm.due_ = never;
+        if (alarm.vain_epoch_ == epoch_) [[unlikely]] {
+            alarm.vain_epoch_ = 0;
+            --in_vain_;
+        }
+    }
 
     Heap soon_;
     Heap timers_;
     Time now_{};
     std::uint64_t events_ = 0;
-    std::uint32_t ranks_ = 0;
+    std::vector<Alarm*> alarms_;  ///< By rank. Those that are not queued may have ended.
     std::uint64_t epoch_ = 1;
     std::size_t in_vain_ = 0;
 };

@@ -58,7 +58,12 @@ TEST_CASE("a Fifo behaves as a deque does") {
         std::deque<int> model;
         bool same = true;
         for (const int step : steps) {
-            if (step % 3 != 0 || model.empty()) {
+            if (const std::size_t several = static_cast<unsigned>(step) % 37; step % 5 == 0) {
+                fifo.push_each(several, [&](std::size_t i) { return model.emplace_back(step ^ static_cast<int>(i)); });
+            } else if (step % 5 == 1 && several <= model.size()) {
+                fifo.drop(several);
+                model.erase(model.begin(), model.begin() + static_cast<std::ptrdiff_t>(several));
+            } else if (step % 3 != 0 || model.empty()) {
                 model.push_back(fifo.push(step));
             } else {
                 same = same && fifo.pop() == model.front();
@@ -98,6 +103,29 @@ TEST_CASE("alarms ring by time and then in the order of their construction") {
                std::all_of(rung.begin(), rung.end(),
                            [&](const auto& ring) { return due.at(ring.second) == ring.first; });
     }));
+}
+
+TEST_CASE("threads take turns in the order of time and stay within the quantum of SystemC's clock") {
+    constexpr Time quantum = 50ns;
+    Kernel kernel;
+    kernel.set_quantum(quantum);
+    std::vector<std::pair<Time, int>> turns;
+    Time greatest_lag{};
+    for (const int period : {3, 7, 21}) {
+        kernel.spawn("sleeper", Thread::Role::program, [&, period] {
+            for (int turn = 0; turn < 210 / period; ++turn) {
+                kernel.current().sleep_until(kernel.now() + period * 1ns);
+                turns.emplace_back(kernel.now(), period);
+                greatest_lag = std::max(greatest_lag, kernel.now() - Kernel::outside_time());
+            }
+        });
+    }
+    REQUIRE(kernel.run() == Kernel::Outcome::finished);
+    CHECK(turns.size() == 70 + 30 + 10);
+    CHECK(std::is_sorted(turns.begin(), turns.end()));
+    CHECK(kernel.now() == 210ns);
+    CHECK(greatest_lag > quantum / 2);
+    CHECK(greatest_lag <= quantum);
 }
 
 TEST_CASE("random streams depend on the seed and the name") {
