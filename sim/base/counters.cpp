@@ -7,11 +7,14 @@ namespace rnicsim {
 Counter Counters::declare(const std::string& name, std::string description) {
     Entry& entry = entries_[name];
     entry.description = std::move(description);
-    return Counter{entry.value};
+    if (entry.value == nullptr) {
+        entry.value = &values_.emplace_back();
+    }
+    return Counter{*entry.value};
 }
 
 void Counters::derive(const std::string& name, std::string description, std::function<std::uint64_t()> source) {
-    entries_[name] = {std::move(description), 0, std::move(source)};
+    entries_[name] = {std::move(description), nullptr, std::move(source)};
 }
 
 std::uint64_t Counters::value(std::string_view name) const {

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <map>
 #include <string>
 #include <string_view>
+
+#include "sim/base/pinned.h"
 
 namespace rnicsim {
 
@@ -22,14 +25,14 @@ private:
 };
 
 /// The named numbers of one host. A name carries its unit, unless it counts events.
-class Counters {
+class Counters : Pinned {
 public:
     struct Entry {
         std::string description;
-        std::uint64_t value = 0;
+        std::uint64_t* value = nullptr;
         std::function<std::uint64_t()> source;
 
-        [[nodiscard]] std::uint64_t read() const { return source ? source() : value; }
+        [[nodiscard]] std::uint64_t read() const { return source ? source() : *value; }
     };
     using Entries = std::map<std::string, Entry, std::less<>>;
 
@@ -44,6 +47,7 @@ public:
 
 private:
     Entries entries_;
+    std::deque<std::uint64_t> values_;  ///< Side by side, so that a packet touches few cache lines.
 };
 
 }  // namespace rnicsim

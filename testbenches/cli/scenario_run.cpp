@@ -4,6 +4,7 @@
 
 #include "testbenches/cli/consumers.h"
 #include "testbenches/cli/exit_status.h"
+#include "testbenches/cli/huge_pages.h"
 #include "testbenches/cli/progress.h"
 #include "testbenches/cli/usage.h"
 
@@ -56,11 +57,13 @@ void ScenarioRun::simulate() {
 
 void ScenarioRun::run_all() {
     ProgressLine line;
+    HugePages huge_pages;
     system_.kernel().set_quantum(1ms);
     system_.kernel().set_heartbeat([&] {
         if (scenario_.programs.empty() && line.is_due()) {
             line.show(progress());
         }
+        huge_pages.catch_up();
         return !interrupted();
     });
     system_.run([this] {

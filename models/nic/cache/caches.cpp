@@ -41,9 +41,9 @@ Ticket Caches::look_up(const Extents& extents) {
 
 Ticket Caches::miss(Level& level, CacheLine& line) {
     ++level.misses;
-    if (const CacheLine* evicted = level.cache.insert(line); evicted != nullptr && level.writes_back) {
+    if (const auto evicted = level.cache.insert(line); evicted && level.writes_back) {
         static constexpr std::array<std::uint8_t, platform::context_slot_bytes> context{};
-        nic_.dma->write(evicted->home, ByteView{context}.first(level.line_bytes), {pcie::Purpose::context});
+        nic_.dma->write(*evicted, ByteView{context}.first(level.line_bytes), {pcie::Purpose::context});
     }
     busy_since_ = fetches_.empty() ? nic_.now() : busy_since_;
     fetches_.push({{line.home, level.line_bytes}, &level, {}});

@@ -41,7 +41,7 @@ private:
     };
 
     Ticket look_up(Level& level, CacheLine& line) {
-        if (!line.is_cached()) [[unlikely]] {
+        if (!level.cache.holds(line)) [[unlikely]] {
             return miss(level, line);
         }
         ++level.hits;

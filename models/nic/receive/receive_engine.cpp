@@ -82,7 +82,9 @@ void ReceiveEngine::enqueue(fabric::FramePtr frame, Origin origin) {
     if (origin != Origin::wire && nic_.scope.tracing()) {
         nic_.scope.trace(TraceKind::packet, "loop {}", wire::describe(frame->bytes()));
     }
-    QueuePair* qp = nic_.addressee(wire::destination_qp_of(frame->bytes()).value_or(0));
+    const std::uint32_t number = wire::destination_qp_of(frame->bytes()).value_or(0);
+    nic_.qps.prefetch(number);
+    QueuePair* qp = nic_.addressee(number);
     waiting_.push({std::move(frame), nic_.now(), origin, qp != nullptr ? nic_.caches->look_up(*qp) : 0});
     schedule(nic_.now());
 }

@@ -65,6 +65,7 @@ void SendEngine::choose() {
 
     // A QP stays in its scheduler through a reset or an error, so by now it may have no work, or another lane.
     QueuePair& qp = nic_.qps[lane.scheduler->choose()];
+    prefetch(qp);
     Bytes size;
     if (auto packet = packets_.take(); qp.lane == index && has_work(qp) && take_packet(qp, *packet)) {
         size = Bytes{packet->frame->size()};
