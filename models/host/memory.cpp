@@ -4,7 +4,7 @@ namespace rnicsim::host {
 
 Memory::Memory(Scope& scope)
     : scope_{scope},
-      faults_{scope.counters.declare("iommu_faults", "DMA refused because its page was not pinned for the device")},
+      faults_{scope.counters.declare("iommu_faults", "TLPs refused because their page was not pinned for the device")},
       reordered_{
           scope.counters.declare("reordered_writes", "Write TLPs that committed before one that was issued earlier")} {}
 
@@ -90,8 +90,8 @@ bool Memory::holds(BusAddress address, ByteView expected, bool ahead) {
     return std::equal(found.begin(), found.end(), expected.begin());
 }
 
-void Memory::device_read(BusAddress address, ByteSpan bytes) {
-    if (device_may_touch(address)) {
+void Memory::device_read(BusAddress address, ByteSpan bytes, std::size_t requests) {
+    if (device_may_touch(address, requests)) {
         read(address, bytes);
     } else {
         std::fill(bytes.begin(), bytes.end(), 0xff);
@@ -156,11 +156,11 @@ void Memory::watch(const Watcher& watcher, const std::function<void()>& wait) {
     std::erase(watchers_, &watcher);
 }
 
-bool Memory::device_may_touch(BusAddress address) {
+bool Memory::device_may_touch(BusAddress address, std::size_t tlps) {
     if (address >= base && (address - base) / page_size < pages_.size() && page_at(address).pins > 0) {
         return true;
     }
-    ++faults_;
+    faults_ += tlps;
     return false;
 }
 
@@ -178,14 +178,14 @@ void Memory::store(BusAddress address, ByteView bytes) {
 }
 
 void Memory::commit_until(Time time) {
-    pending_.commit_until(time, [this](BusAddress address, ByteView bytes, std::unique_ptr<PageBytes>& buffer) {
-        if (!device_may_touch(address)) {
+    pending_.commit_until(time, [this](const Burst& tlps, ByteView bytes, std::unique_ptr<PageBytes>& buffer) {
+        if (!device_may_touch(tlps.address, tlps.count())) {
             return;
         }
-        if (Page& page = page_at(address); bytes.size() == page_size && page.bytes) {
+        if (Page& page = page_at(tlps.address); bytes.size() == page_size && page.bytes) {
             std::swap(page.bytes, buffer);  // spares a copy
         } else {
-            store(address, bytes);
+            store(tlps.address, bytes);
         }
     });
 }

@@ -64,7 +64,7 @@ public:
     bool holds(BusAddress address, ByteView expected, bool ahead);
 
     /// Accesses by the device. Each lies in one page. A read that the IOMMU refuses gives all ones.
-    void device_read(BusAddress address, ByteSpan bytes);
+    void device_read(BusAddress address, ByteSpan bytes, std::size_t requests);
     void device_write(const Burst& tlps, ByteView bytes);
 
     /// Blocks the spinner's thread until the deadline, or its first look after a commit in its range.
@@ -86,7 +86,7 @@ private:
         Address address;
     };
     Page& page_at(BusAddress address) { return pages_[(address - base) / page_size]; }
-    bool device_may_touch(BusAddress address);
+    bool device_may_touch(BusAddress address, std::size_t tlps);
     void store(BusAddress address, ByteView bytes);
     void commit_until(Time time);
     void report_reordering(const DeviceWrite& write);

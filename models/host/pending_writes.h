@@ -34,7 +34,7 @@ public:
         next_commit_ = std::min(next_commit_, tlps.times.front());
     }
 
-    /// Hands what is due to `store(address, bytes, buffer)`, in the order in which it was added. If the bytes fill
+    /// Hands what is due to `store(tlps, bytes, buffer)`, in the order in which it was added. If the bytes fill
     /// their buffer, `store` may swap that for another.
     template <class Store>
     void commit_until(Time now, Store store) {
@@ -86,7 +86,8 @@ private:
                 is_done() || left.times.back() <= now ? last : std::upper_bound(left.times.begin(), last, now);
             const auto due = static_cast<std::size_t>(late - left.times.begin());
             if (due > 0) {
-                store(left.address, bytes_of(left.part(0, due)), bytes);
+                const Burst tlps = left.part(0, due);
+                store(tlps, bytes_of(tlps), bytes);
                 left = left.part(due, left.count() - due);
             }
             return is_done() ? never : left.times.front();

@@ -1,5 +1,6 @@
 #include "models/pcie/dma_engine.h"
 
+#include <bit>
 #include <numeric>
 #include <utility>
 
@@ -50,8 +51,11 @@ WriteTimes DmaEngine::write(BusAddress address, ByteView bytes, Attributes attri
         return times;
     }
     attributes = accept("write", address, bytes.size(), attributes);
+    // Software may set a payload size for which the credits would never suffice.
+    const std::uint32_t limit =
+        std::min(config_.max_payload(), std::bit_floor(params_.posted_data_credits * data_credit_bytes));
     while (!bytes.empty()) {
-        const host::Burst tlps = next_burst(address, bytes.size(), config_.max_payload());
+        const host::Burst tlps = next_burst(address, bytes.size(), limit);
         for (std::size_t sent = 0; sent < tlps.count();) {
             sent += send_writes(tlps.address_of(sent), tlps.length, tlps.times.subspan(sent), attributes, times);
         }
@@ -215,7 +219,7 @@ inline void DmaEngine::answer() {
     group_service_ = (group_service_ == Time{} ? requests.service : group_service_) + passage.duration;
 
     const std::size_t length = count * requests.length;
-    host_->serve_read(rest.address, rest.into.first(length));
+    host_->serve_read(rest.address, rest.into.first(length), count);
     rest.address += length;
     rest.into = rest.into.subspan(length);
     if (count == most) {

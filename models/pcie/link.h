@@ -17,8 +17,7 @@ namespace rnicsim::pcie {
 class Direction : Pinned {
 public:
     struct Passage {
-        Time sent;     ///< When the last byte has left.
-        Time arrives;  ///< When it has reached the other side.
+        Time arrives;  ///< When the last byte has reached the other side.
         Time duration;
     };
 
@@ -66,7 +65,7 @@ public:
             link_.tlps_ += tlps_;
             link_.bytes_[static_cast<std::size_t>(purpose)] += to_u32(bytes_);
             link_.line_.book(ready_, end_ - start_);
-            return {end_, end_ + link_.latency_, end_ - start_};
+            return {end_ + link_.latency_, end_ - start_};
         }
 
     private:

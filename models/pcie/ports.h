@@ -43,7 +43,7 @@ public:
     /// Changes the times from those of arrival to when each read has its data. None looks before `writes_done`.
     virtual host::Service accept_reads(const host::Burst& requests, bool relaxed) = 0;
     /// Copies the bytes of accepted reads that follow each other in one page, and are being served now.
-    virtual void serve_read(BusAddress address, ByteSpan bytes) = 0;
+    virtual void serve_read(BusAddress address, ByteSpan bytes, std::size_t requests) = 0;
     /// When all the writes accepted so far will have committed.
     [[nodiscard]] virtual Time writes_done() const = 0;
     /// The function has credits for MMIO writes from `time` on, which is `never` while it withholds them.

@@ -23,7 +23,9 @@ public:
     host::Service accept_reads(const host::Burst& requests, bool relaxed) override {
         return controller_.read(requests, relaxed);
     }
-    void serve_read(BusAddress address, ByteSpan bytes) override { memory_.device_read(address, bytes); }
+    void serve_read(BusAddress address, ByteSpan bytes, std::size_t requests) override {
+        memory_.device_read(address, bytes, requests);
+    }
     [[nodiscard]] Time writes_done() const override { return controller_.writes_done(); }
 
     void allow_mmio_from(Time time) override;

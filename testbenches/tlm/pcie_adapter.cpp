@@ -62,7 +62,9 @@ void PcieAdapter::deliver_writes(const host::Burst& tlps, ByteView bytes) {
     }
 }
 
-void PcieAdapter::serve_read(BusAddress /*address*/, ByteSpan bytes) { served_.push_back({bytes, kernel_.now()}); }
+void PcieAdapter::serve_read(BusAddress /*address*/, ByteSpan bytes, std::size_t /*requests*/) {
+    served_.push_back({bytes, kernel_.now()});
+}
 
 void PcieAdapter::allow_mmio_from(Time time) {
     mmio_allowed_from_ = time;
