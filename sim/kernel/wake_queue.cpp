@@ -5,10 +5,24 @@
 namespace rnicsim {
 
 Alarm::Alarm(WakeQueue& queue, std::function<void()> action, Kind kind)
-    : queue_{queue}, action_{std::move(action)}, kind_{kind}, rank_{static_cast<std::uint32_t>(queue.alarms_.size())} {
-    queue.alarms_.push_back(this);
-    queue.soon_.enrol();
-    queue.timers_.enrol();
+    : queue_{queue}, action_{std::move(action)}, kind_{kind}, rank_{queue.enrol(*this)} {}
+
+Alarm::~Alarm() {
+    cancel();
+    queue_.free_seats_.push_back(WakeQueue::seat_of(rank_));
+}
+
+std::uint64_t WakeQueue::enrol(Alarm& alarm) {
+    if (free_seats_.empty()) {
+        free_seats_.push_back(alarms_.size());
+        alarms_.emplace_back();
+        soon_.add_seat();
+        timers_.add_seat();
+    }
+    const std::size_t seat = free_seats_.back();
+    free_seats_.pop_back();
+    alarms_[seat] = &alarm;
+    return enrolled_++ << seat_bits | seat;
 }
 
 void Alarm::move_to(Time time) {
@@ -29,7 +43,7 @@ void Alarm::leave_queue() {
 }
 
 inline void WakeQueue::Heap::put(std::size_t place, Entry entry) {
-    places_[entry.rank] = static_cast<std::uint32_t>(place);
+    places_[entry.seat()] = static_cast<std::uint32_t>(place);
     entries_[place] = entry;
 }
 
@@ -62,12 +76,12 @@ inline void WakeQueue::Heap::add(Entry entry) {
     }
 }
 
-inline void WakeQueue::Heap::remove(std::uint32_t rank) {
+inline void WakeQueue::Heap::remove(std::uint64_t rank) {
     close_gap();
-    if (places_[rank] == 0) {
+    if (const std::size_t place = places_[seat_of(rank)]; place == 0) {
         remove_front();
     } else {
-        refill(places_[rank]);
+        refill(place);
     }
 }
 

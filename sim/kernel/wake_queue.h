@@ -2,7 +2,6 @@
 // changes when an unrelated event is added; here it is fixed: by time, then by the order of the alarms' construction.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <functional>
 #include <vector>
@@ -20,11 +19,11 @@ public:
     enum class Kind : std::uint8_t {
         block,   ///< Hardware that wakes soon and often.
         timer,   ///< One of many timeouts that rarely expire. Kept apart so that they do not slow the others.
-        thread,  ///< Software, which needs SystemC's clock to have caught up before it runs.
+        thread,  ///< Software, before which SystemC's clock catches up to within the quantum.
     };
 
     Alarm(WakeQueue& queue, std::function<void()> action, Kind kind = Kind::block);
-    ~Alarm() { cancel(); }
+    ~Alarm();
 
     /// Rings no later than `time`.
     void wake_by(Time time) {
@@ -52,7 +51,7 @@ private:
     WakeQueue& queue_;
     std::function<void()> action_;
     Kind kind_;
-    std::uint32_t rank_;
+    std::uint64_t rank_;
     Time due_ = never;
     std::uint64_t vain_epoch_ = 0;
 };
@@ -72,7 +71,7 @@ public:
             return nullptr;
         }
         const bool timer_first = timers_.size() > 0 && (soon_.size() == 0 || timers_.front().before(soon_.front()));
-        return alarms_[(timer_first ? timers_ : soon_).front().rank];
+        return alarms_[(timer_first ? timers_ : soon_).front().seat()];
     }
     /// Advances time to `alarm`, which must be `next()`, and runs its action.
     void ring(Alarm& alarm) {
@@ -90,10 +89,16 @@ public:
 private:
     friend class Alarm;
 
+    /// A rank counts up with each alarm. Its low bits are its seat in the tables here, which a later one may inherit.
+    static constexpr unsigned seat_bits = 28;
+    static std::size_t seat_of(std::uint64_t rank) { return rank & ((1U << seat_bits) - 1); }
+    std::uint64_t enrol(Alarm& alarm);
+
     struct Entry {
         Time due;
         std::uint64_t rank;
 
+        [[nodiscard]] std::size_t seat() const { return seat_of(rank); }
         [[nodiscard]] bool before(Entry other) const {
             return due.count() < other.due.count() + (rank < other.rank ? 1 : 0);  // with no branch to mispredict
         }
@@ -102,8 +107,8 @@ private:
     class Heap {
     public:
         void add(Entry entry);
-        void remove(std::uint32_t rank);
-        void enrol() { places_.emplace_back(); }
+        void remove(std::uint64_t rank);
+        void add_seat() { places_.emplace_back(); }
         /// The calls below need this first.
         void close_gap() {
             if (has_gap_) {
@@ -122,7 +127,7 @@ private:
         void put(std::size_t place, Entry entry);
 
         std::vector<Entry> entries_;
-        std::vector<std::uint32_t> places_;  ///< By rank. Kept here so that sifting touches no alarm.
+        std::vector<std::uint32_t> places_;  ///< By seat. Kept here so that sifting touches no alarm.
         bool has_gap_ = false;
     };
 
@@ -139,7 +144,9 @@ private:
     Heap timers_;
     Time now_{};
     std::uint64_t events_ = 0;
-    std::vector<Alarm*> alarms_;  ///< By rank. Those that are not queued may have ended.
+    std::vector<Alarm*> alarms_;  ///< By seat.
+    std::vector<std::size_t> free_seats_;
+    std::uint64_t enrolled_ = 0;
     std::uint64_t epoch_ = 1;
     std::size_t in_vain_ = 0;
 };

@@ -1,6 +1,5 @@
 #include "testbenches/cli/huge_pages.h"
 
-#include <linux/mman.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -10,6 +9,7 @@ namespace rnicsim {
 namespace {
 
 constexpr std::uintptr_t huge_page_size = 2U << 20U;
+constexpr int collapse = 25;  // MADV_COLLAPSE of Linux 6.1, which the C library's headers may lack
 
 std::byte* end_of_whole_pages() noexcept {
     auto* const end = static_cast<std::byte*>(sbrk(0));
@@ -22,7 +22,7 @@ std::byte* const HugePages::heap_start = end_of_whole_pages() + huge_page_size;
 
 void HugePages::catch_up() {
     if (std::byte* const end = end_of_whole_pages(); end > done_until_) {
-        madvise(done_until_, static_cast<std::size_t>(end - done_until_), MADV_COLLAPSE);
+        madvise(done_until_, static_cast<std::size_t>(end - done_until_), collapse);
         done_until_ = end;
     }
 }

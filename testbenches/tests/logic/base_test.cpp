@@ -4,7 +4,7 @@
 
 #include "sim/base/histogram.h"
 #include "sim/base/quantity_text.h"
-#include "sim/kernel/timed_queue.h"
+#include "sim/kernel/kernel.h"
 #include "testbenches/tests/support/bench.h"
 
 namespace rnicsim::test {
@@ -103,6 +103,22 @@ TEST_CASE("alarms ring by time and then in the order of their construction") {
                std::all_of(rung.begin(), rung.end(),
                            [&](const auto& ring) { return due.at(ring.second) == ring.first; });
     }));
+}
+
+TEST_CASE("an alarm that is made after another has ended still rings last") {
+    WakeQueue queue;
+    std::string rung;
+    std::optional<Alarm> first{std::in_place, queue, [&] { rung += 'a'; }};
+    Alarm second{queue, [&] { rung += 'b'; }};
+    first->wake_by(1ns);
+    first.reset();
+    Alarm third{queue, [&] { rung += 'c'; }};
+    third.wake_by(1ns);
+    second.wake_by(1ns);
+    while (Alarm* next = queue.next()) {
+        queue.ring(*next);
+    }
+    CHECK(rung == "bc");
 }
 
 TEST_CASE("threads take turns in the order of time and stay within the quantum of SystemC's clock") {
