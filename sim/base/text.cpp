@@ -40,6 +40,12 @@ std::string_view trimmed(std::string_view text) {
     return first == std::string_view::npos ? "" : text.substr(first, text.find_last_not_of(blanks) - first + 1);
 }
 
+std::string_view unquoted(std::string_view text) {
+    text = trimmed(text);
+    const bool quoted = text.size() >= 2 && text.front() == text.back() && (text[0] == '"' || text[0] == '\'');
+    return quoted ? text.substr(1, text.size() - 2) : text;
+}
+
 std::string joined(const std::vector<std::string>& items, std::string_view separator) {
     std::string text;
     for (const std::string& item : items) {

@@ -16,6 +16,8 @@ public:
 
 std::string lower_case(std::string_view text);
 std::string_view trimmed(std::string_view text);
+/// Trimmed, and without the quotes around it, if it has a pair.
+std::string_view unquoted(std::string_view text);
 std::string joined(const std::vector<std::string>& items, std::string_view separator = ", ");
 
 /// The items of `[a, b]`, `{a, b}` or `a, b`, without blanks and quotes.

@@ -35,18 +35,24 @@ bool override_table(Document& document, const Setting& setting) {
 
 }  // namespace
 
+std::size_t end_of_key(std::string_view assignment) {
+    const std::size_t dot = assignment.find('.');
+    std::size_t name = dot != std::string_view::npos && is_table_kind(assignment.substr(0, dot)) ? dot + 1 : 0;
+    for (const std::string_view results :
+         {"expect.flows.", "expect.storms.", "expect.storage.", "expect.programs.", "expect.faults."}) {
+        name = assignment.starts_with(results) ? results.size() : name;
+    }
+    const std::size_t after_name = name == 0 ? 0 : assignment.find('=', assignment.find('.', name));
+    return name == 0 || after_name == std::string_view::npos ? assignment.find('=') : after_name;
+}
+
 void add_override(Document& document, std::string_view assignment) {
-    // The name of a flow may hold an '=', so the one that counts is after the key's last part has begun.
-    const std::size_t name_end = assignment.starts_with("flow.") ? assignment.find('.', sizeof "flow") : 0;
-    const std::size_t equals = assignment.find('=', name_end == std::string_view::npos ? 0 : name_end);
+    const std::size_t equals = end_of_key(assignment);
     if (equals == std::string_view::npos) {
         throw BadInput{fmt::format("--set: {} is not of the form KEY=VALUE", assignment)};
     }
-    std::string_view value = trimmed(assignment.substr(equals + 1));
-    if (value.size() >= 2 && value.front() == value.back() && (value.front() == '"' || value.front() == '\'')) {
-        value = value.substr(1, value.size() - 2);
-    }
-    Setting setting{std::string{trimmed(assignment.substr(0, equals))}, std::string{value}, "--set"};
+    Setting setting{std::string{trimmed(assignment.substr(0, equals))},
+                    std::string{unquoted(assignment.substr(equals + 1))}, "--set"};
     if (constexpr std::string_view expect = "expect."; setting.key.starts_with(expect)) {
         setting.key.erase(0, expect.size());
         std::erase_if(document.expectations, [&](const Setting& old) { return old.key == setting.key; });

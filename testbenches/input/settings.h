@@ -38,6 +38,8 @@ struct Document {
 /// These throw BadInput.
 Document read_document(const std::filesystem::path& file);
 Document parse_document(std::string_view text, const std::string& name, const std::filesystem::path& folder = {});
+/// Where the '=' after the key of `KEY=VALUE` is, or `npos`. The name of a table may hold one too.
+std::size_t end_of_key(std::string_view assignment);
 /// Adds what `--set` was given, so that it overrides what the document says.
 void add_override(Document& document, std::string_view assignment);
 

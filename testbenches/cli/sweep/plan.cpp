@@ -46,16 +46,8 @@ std::vector<std::string> split_values(std::string_view list) {
 
 }  // namespace
 
-std::string_view unquoted(std::string_view value) {
-    value = trimmed(value);
-    const bool quoted = value.size() >= 2 && value.front() == value.back() && (value[0] == '"' || value[0] == '\'');
-    return quoted ? value.substr(1, value.size() - 2) : value;
-}
-
 Axis Axis::parse(std::string_view text) {
-    // As for --set, the name of a flow may hold an '='.
-    const std::size_t name_end = text.starts_with("flow.") ? text.find('.', sizeof "flow") : 0;
-    const std::size_t equals = text.find('=', name_end == std::string_view::npos ? 0 : name_end);
+    const std::size_t equals = end_of_key(text);
     if (equals == std::string_view::npos) {
         throw BadInput{fmt::format("--vary: {} is not of the form KEY=V1,V2,...", text)};
     }

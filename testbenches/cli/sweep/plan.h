@@ -12,9 +12,6 @@ namespace rnicsim::cli {
 
 inline constexpr std::size_t max_sweep_points = 100'000;
 
-/// A value as `--set` reads it.
-std::string_view unquoted(std::string_view value);
-
 struct Axis {
     /// From KEY=V1,V2,... Throws BadInput.
     static Axis parse(std::string_view text);

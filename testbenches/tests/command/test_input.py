@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import RELEASE, Simulator, command, flow
+from conftest import RELEASE, Simulator, command, fault, flow, table
 
 SMALL = flow(count=5)
 
@@ -151,3 +151,12 @@ def test_an_interrupted_update_leaves_the_reference_whole(tmp_path: Path) -> Non
 
 def test_a_key_that_all_hosts_share_says_so(run: Simulator) -> None:
     assert "the same for all hosts; set link.rate" in run(SMALL, "host.host1.link.rate=25G", status=2).stderr
+
+
+def test_the_name_of_any_table_may_hold_an_equals_sign(run: Simulator) -> None:
+    scenario = flow(name="a=b") + table("storm", name="c=d", connections=9) + fault("drop", name="e=f", nth=1)
+    done = run(scenario, "flow.a=b.count=2", "storm.c=d.connections=3", "fault.e=f.nth=1000000",
+               "expect.flows.a=b.messages={ min = 1.5, max = 2.5 }", "expect.faults.e=f.fired=0")
+    assert done.flow("a=b")["messages"] == 2
+    assert done.config["storm"][0]["connections"] == 3
+    run(scenario, "flow.a=b.count=2", "expect.flows.a=b.messages=3", status=1)
