@@ -104,6 +104,13 @@ fabric::Transmitter& Host::port() { return hardware_->port; }
 
 void Host::boot() { drivers_ = std::make_unique<Drivers>(hardware_->machine, config_, scope_); }
 
+Host::Drivers& Host::booted() {
+    if (!drivers_) {
+        throw std::logic_error{name() + " has not booted yet: open its device inside System::run"};
+    }
+    return *drivers_;
+}
+
 host::AddressSpace& Host::new_address_space() {
     return hardware_->spaces.emplace_back(scope_, hardware_->memory, hardware_->cpu);
 }
@@ -116,28 +123,20 @@ host::Memory& Host::memory() { return hardware_->memory; }
 
 host::Cpu& Host::cpu() { return hardware_->cpu; }
 
-verbs::Process Host::process(platform::AddressSpace& memory) {
-    if (!drivers_) {
-        throw std::logic_error{name() + " has not booted yet: open its device inside System::run"};
-    }
-    return {memory, drivers_->node};
-}
+verbs::Process Host::process(platform::AddressSpace& memory) { return {memory, booted().node}; }
 
 Thread& Host::spawn(std::string_view name, std::function<void()> body, Thread::Role role) {
     return hardware_->cpu.start(name, role, std::move(body));
 }
 
 driver::uverbs::CmNode& Host::rdma_cm() {
-    if (!drivers_) {
-        throw std::logic_error{name() + " has not booted yet: open its device inside System::run"};
-    }
-    drivers_->cm.start();
-    return drivers_->cm_node;
+    booted().cm.start();
+    return booted().cm_node;
 }
 
-driver::VerbsDriver& Host::kernel_verbs() { return drivers_->verbs; }
+driver::VerbsDriver& Host::kernel_verbs() { return booted().verbs; }
 
-void Host::finish_destroys() { drivers_->node.drain(); }
+void Host::finish_destroys() { booted().node.drain(); }
 
 void Host::inject_firmware_failures(std::function<bool(abi::Opcode)> fails) {
     hardware_->firmware.inject_failures(std::move(fails));

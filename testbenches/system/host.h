@@ -86,6 +86,8 @@ private:
     struct Hardware;
     struct Drivers;
 
+    Drivers& booted();
+
     const HostConfig config_;
     Scope scope_;
     std::unique_ptr<Hardware> hardware_;

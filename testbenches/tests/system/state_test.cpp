@@ -140,4 +140,13 @@ TEST_CASE("every open device hears of a link that goes down and returns") {
     });
 }
 
+TEST_CASE("a host that has not booted says so to whoever asks for its drivers") {
+    Bench bench;
+    Host& host = bench.host(0);
+    CHECK_THROWS_WITH(host.process(), Catch::Contains("host0 has not booted"));
+    CHECK_THROWS_WITH(host.rdma_cm(), Catch::Contains("host0 has not booted"));
+    CHECK_THROWS_WITH(host.kernel_verbs(), Catch::Contains("host0 has not booted"));
+    CHECK_THROWS_WITH(host.finish_destroys(), Catch::Contains("host0 has not booted"));
+}
+
 }  // namespace rnicsim::test
