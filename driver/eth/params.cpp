@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "models/abi/wqe.h"
-#include "sim/base/bytes.h"
 
 namespace rnicsim::driver {
 namespace {

@@ -1,7 +1,6 @@
 #include "driver/eth/receive_queue.h"
 
 #include "models/wire/crc.h"
-#include "models/wire/ethernet.h"
 
 namespace rnicsim::driver {
 

@@ -5,16 +5,6 @@
 namespace rnicsim::driver::uverbs {
 namespace {
 
-/// Copies from whichever side is const, so that one list of fields serves both directions.
-template <class A, class B>
-void pair(A& a, B& b) {
-    if constexpr (std::is_const_v<A>) {
-        b = static_cast<B>(a);
-    } else {
-        a = static_cast<A>(b);
-    }
-}
-
 /// The kernel's structs for a QP and for an address handle differ in where they keep the route.
 template <class Verbs, class Kernel, class Route>
 void pair_path(Verbs& verbs, Kernel& kernel, Route& route) {

@@ -10,6 +10,16 @@
 
 namespace rnicsim::driver::uverbs {
 
+/// Copies from whichever side is const, so that one list of fields serves both directions.
+template <class A, class B>
+void pair(A& a, B& b) {
+    if constexpr (std::is_const_v<A>) {
+        b = static_cast<B>(a);
+    } else {
+        a = static_cast<A>(b);
+    }
+}
+
 constexpr std::uint32_t extended(std::uint32_t command) { return IB_USER_VERBS_CMD_FLAG_EXTENDED | command; }
 
 /// Lengths in an extended command's header count this many bytes; in a legacy one, four.

@@ -5,21 +5,11 @@
 namespace rnicsim::driver::uverbs {
 namespace {
 
-/// Copies from whichever side is const, so that one list of fields serves both directions.
-template <class A, class B>
-void carry(A& a, B& b) {
-    if constexpr (std::is_const_v<A>) {
-        b = static_cast<B>(a);
-    } else {
-        a = static_cast<A>(b);
-    }
-}
-
 /// What the parameters of a connection and of a datagram service both have.
 template <class Offer, class Kernel>
-void carry_common(Offer& offer, Kernel& kernel) {
-    carry(offer.qp, kernel.qp_num);
-    carry(offer.qkey, kernel.qkey);
+void pair_common(Offer& offer, Kernel& kernel) {
+    pair(offer.qp, kernel.qp_num);
+    pair(offer.qkey, kernel.qkey);
     if constexpr (std::is_const_v<Offer>) {
         kernel.private_data_len =
             static_cast<std::uint8_t>(std::min<std::size_t>(offer.private_data.size(), UINT8_MAX));
@@ -30,27 +20,27 @@ void carry_common(Offer& offer, Kernel& kernel) {
 }
 
 template <class Offer, class Kernel>
-void carry_offer(Offer& offer, Kernel& kernel) {
-    carry_common(offer, kernel);
-    carry(offer.responder_resources, kernel.responder_resources);
-    carry(offer.initiator_depth, kernel.initiator_depth);
-    carry(offer.retry_count, kernel.retry_count);
-    carry(offer.rnr_retry, kernel.rnr_retry_count);
-    carry(offer.flow_control, kernel.flow_control);
-    carry(offer.srq, kernel.srq);
+void pair_offer(Offer& offer, Kernel& kernel) {
+    pair_common(offer, kernel);
+    pair(offer.responder_resources, kernel.responder_resources);
+    pair(offer.initiator_depth, kernel.initiator_depth);
+    pair(offer.retry_count, kernel.retry_count);
+    pair(offer.rnr_retry, kernel.rnr_retry_count);
+    pair(offer.flow_control, kernel.flow_control);
+    pair(offer.srq, kernel.srq);
 }
 
 template <class Event, class Kernel>
-void carry_event(Event& event, Kernel& kernel, bool datagrams) {
-    carry(event.type, kernel.event);
-    carry(event.status, kernel.status);
-    carry(event.offer.vendor_id, kernel.ece.vendor_id);
-    carry(event.offer.vendor_options, kernel.ece.attr_mod);
+void pair_event(Event& event, Kernel& kernel, bool datagrams) {
+    pair(event.type, kernel.event);
+    pair(event.status, kernel.status);
+    pair(event.offer.vendor_id, kernel.ece.vendor_id);
+    pair(event.offer.vendor_options, kernel.ece.attr_mod);
     if (!datagrams) {
-        carry_offer(event.offer, kernel.param.conn);
+        pair_offer(event.offer, kernel.param.conn);
         return;
     }
-    carry_common(event.offer, kernel.param.ud);
+    pair_common(event.offer, kernel.param.ud);
     if constexpr (std::is_const_v<Event>) {
         convert(event.path, kernel.param.ud.ah_attr);
     } else {
@@ -59,23 +49,23 @@ void carry_event(Event& event, Kernel& kernel, bool datagrams) {
 }
 
 template <class Change, class Kernel>
-void carry_change(Change& change, Kernel& kernel) {
+void pair_change(Change& change, Kernel& kernel) {
     auto& verbs = change.attributes;
-    carry(change.mask, kernel.qp_attr_mask);
-    carry(verbs.qp_state, kernel.qp_state);
-    carry(verbs.path_mtu, kernel.path_mtu);
-    carry(verbs.qkey, kernel.qkey);
-    carry(verbs.rq_psn, kernel.rq_psn);
-    carry(verbs.sq_psn, kernel.sq_psn);
-    carry(verbs.dest_qp_num, kernel.dest_qp_num);
-    carry(verbs.qp_access_flags, kernel.qp_access_flags);
-    carry(verbs.max_rd_atomic, kernel.max_rd_atomic);
-    carry(verbs.max_dest_rd_atomic, kernel.max_dest_rd_atomic);
-    carry(verbs.min_rnr_timer, kernel.min_rnr_timer);
-    carry(verbs.port_num, kernel.port_num);
-    carry(verbs.timeout, kernel.timeout);
-    carry(verbs.retry_cnt, kernel.retry_cnt);
-    carry(verbs.rnr_retry, kernel.rnr_retry);
+    pair(change.mask, kernel.qp_attr_mask);
+    pair(verbs.qp_state, kernel.qp_state);
+    pair(verbs.path_mtu, kernel.path_mtu);
+    pair(verbs.qkey, kernel.qkey);
+    pair(verbs.rq_psn, kernel.rq_psn);
+    pair(verbs.sq_psn, kernel.sq_psn);
+    pair(verbs.dest_qp_num, kernel.dest_qp_num);
+    pair(verbs.qp_access_flags, kernel.qp_access_flags);
+    pair(verbs.max_rd_atomic, kernel.max_rd_atomic);
+    pair(verbs.max_dest_rd_atomic, kernel.max_dest_rd_atomic);
+    pair(verbs.min_rnr_timer, kernel.min_rnr_timer);
+    pair(verbs.port_num, kernel.port_num);
+    pair(verbs.timeout, kernel.timeout);
+    pair(verbs.retry_cnt, kernel.retry_cnt);
+    pair(verbs.rnr_retry, kernel.rnr_retry);
 }
 
 }  // namespace
@@ -105,32 +95,32 @@ std::uint16_t store_endpoint(const cm::Endpoint& endpoint, ByteSpan address) {
 }
 
 void convert(const cm::Offer& from, ucm::rdma_ucm_conn_param& to) {
-    carry_offer(from, to);
+    pair_offer(from, to);
     to.valid = 1;
 }
 
-void convert(const ucm::rdma_ucm_conn_param& from, cm::Offer& to) { carry_offer(to, from); }
+void convert(const ucm::rdma_ucm_conn_param& from, cm::Offer& to) { pair_offer(to, from); }
 
 ucm::rdma_ucm_event_resp event_response(const cm::Event& event, bool datagrams) {
     ucm::rdma_ucm_event_resp response{};
     std::ranges::fill(span_of(response.param), 0);  // the braces clear only the first member of a union
-    carry_event(event, response, datagrams);
+    pair_event(event, response, datagrams);
     return response;
 }
 
 cm::Event event_in(const ucm::rdma_ucm_event_resp& response, bool datagrams) {
     cm::Event event;
-    carry_event(event, response, datagrams);
+    pair_event(event, response, datagrams);
     return event;
 }
 
 void convert(const cm::QpChange& from, ib_uverbs_qp_attr& to) {
-    carry_change(from, to);
+    pair_change(from, to);
     convert(from.attributes.ah_attr, to.ah_attr);
 }
 
 void convert(const ib_uverbs_qp_attr& from, cm::QpChange& to) {
-    carry_change(to, from);
+    pair_change(to, from);
     convert(from.ah_attr, to.attributes.ah_attr);
 }
 

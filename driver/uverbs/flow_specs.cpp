@@ -3,7 +3,6 @@
 #include <netinet/in.h>
 
 #include "driver/core/steering.h"
-#include "driver/verbs/qp_attributes.h"
 
 namespace rnicsim::driver::uverbs {
 namespace {

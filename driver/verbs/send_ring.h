@@ -1,8 +1,6 @@
 // ibv_post_send: builds WQEs in the ring and rings the doorbell, with no call to the kernel.
 #pragma once
 
-#include <array>
-
 #include "driver/verbs/ring_owner.h"
 #include "driver/verbs/send_wqe.h"
 

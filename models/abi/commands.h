@@ -2,7 +2,6 @@
 // memory the bus address of each page. Output is a `ReplyHeader` and, for a query, the object's context.
 #pragma once
 
-#include <array>
 #include <cstdint>
 
 #include "models/abi/path.h"

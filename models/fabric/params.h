@@ -1,5 +1,6 @@
 #pragma once
 
+#include "models/wire/ethernet.h"
 #include "sim/base/schema.h"
 
 namespace rnicsim::fabric {
@@ -38,7 +39,7 @@ struct TopologyParams {
 
 struct SwitchParams {
     Time latency = 400ns;
-    Bytes mtu = 9216_B;
+    Bytes mtu{wire::max_frame};
     Bytes buffer = 16_MiB;
     double drop_alpha = 1;
     double pause_alpha = 0.125;
@@ -53,7 +54,7 @@ struct SwitchParams {
         const Range<double> any_alpha{1.0 / 1024, 1024.0};
         const Range<Bytes> any_size{0_B, 4_GiB};
         s.field("latency", latency, {0_ps, 1ms}, "From a frame's last bit in to its first bit out, at an idle port");
-        s.field("mtu", mtu, {68_B, 9216_B},
+        s.field("mtu", mtu, {68_B, Bytes{wire::max_frame}},
                 "A frame with more than this after its Ethernet header and tags is dropped");
         s.field("buffer", buffer, {16_KiB, any_size.max}, "Shared by all ports and priorities, without the headroom");
         s.field("drop_alpha", drop_alpha, any_alpha,

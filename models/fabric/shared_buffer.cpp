@@ -5,11 +5,10 @@ namespace rnicsim::fabric {
 Bytes headroom_for(const LinkParams& link, const SwitchParams& params) {
     // The cable and a switch's pipeline, both ways. Then three of the longest frames: the one that passed the
     // threshold, the one that the pause frame waits for, and the one that the other end has begun.
-    constexpr std::uint32_t longest_frame = 9216;
     const Time round_trip = 2 * (link.latency + params.latency);
     const Bytes in_flight{
         static_cast<std::int64_t>(WideInt{round_trip.count()} * link.rate.count() / 8 / std::pico::den)};
-    return in_flight + wire::line_size(longest_frame) * 3 + wire::line_size(wire::min_frame);
+    return in_flight + wire::line_size(wire::max_frame) * 3 + wire::line_size(wire::min_frame);
 }
 
 Bytes SharedBuffer::threshold(double alpha) const {

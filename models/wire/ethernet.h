@@ -13,6 +13,7 @@ namespace rnicsim::wire {
 using Mac = std::array<std::uint8_t, 6>;
 
 inline constexpr std::uint32_t min_frame = 60;
+inline constexpr std::uint32_t max_frame = 9216;
 inline constexpr std::uint32_t fcs_size = 4;
 inline constexpr std::uint32_t preamble_and_gap = 20;
 inline constexpr std::size_t priorities = 8;

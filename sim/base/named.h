@@ -1,7 +1,6 @@
 // Tables of policies that a parameter chooses by name.
 #pragma once
 
-#include <array>
 #include <memory>
 #include <stdexcept>
 #include <string>

@@ -1,7 +1,6 @@
 #include "testbenches/exec/command.h"
 
 #include <elf.h>
-#include <fmt/core.h>
 #include <unistd.h>
 #include <wordexp.h>
 

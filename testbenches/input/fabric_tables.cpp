@@ -1,7 +1,5 @@
 #include "testbenches/input/fabric_tables.h"
 
-#include <fmt/core.h>
-
 #include <set>
 
 #include "testbenches/system/wiring.h"

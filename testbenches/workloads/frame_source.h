@@ -1,7 +1,6 @@
 // Frames for a host's Ethernet driver: `[[replay]]` reads them from a capture, and `[[generator]]` makes them up.
 #pragma once
 
-#include <filesystem>
 #include <memory>
 
 #include "sim/base/bytes.h"

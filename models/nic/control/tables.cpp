@@ -6,7 +6,6 @@
 #include "models/nic/completion/event_queues.h"
 #include "models/nic/pacing/pacing.h"
 #include "models/nic/receive/receive_queues.h"
-#include "models/nic/send/send_engine.h"
 #include "models/nic/steering/steering.h"
 #include "models/nic/transport/requester.h"
 

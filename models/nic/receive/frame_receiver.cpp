@@ -1,7 +1,6 @@
 #include "models/nic/receive/frame_receiver.h"
 
 #include "models/nic/completion/coalescer.h"
-#include "models/nic/completion/completion_engine.h"
 #include "models/nic/completion/event_queues.h"
 #include "models/nic/receive/receive_engine.h"
 #include "models/nic/receive/receive_queues.h"

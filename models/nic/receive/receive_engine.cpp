@@ -12,6 +12,8 @@
 namespace rnicsim::nic {
 namespace {
 
+static_assert(abi::max_frame == wire::max_frame, "the headroom of switches is sized by the latter");
+
 bool is_from_peer(const QueuePair& qp, const wire::RoceHeaders& headers) {
     const wire::Transport transport = headers.info().transport();
     return abi::is_connected(qp.context.type) &&

@@ -1,4 +1,3 @@
-#include <deque>
 
 #include "driver/uverbs/file.h"
 #include "testbenches/tests/support/bench.h"
