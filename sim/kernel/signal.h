@@ -77,8 +77,9 @@ public:
         for (const Time time : times) {
             later += time - times.front();
         }
-        level_ += change * std::ssize(times);
-        area_ -= WideInt{times.front().count()} * (change * std::ssize(times)) + later.count() * change;
+        const std::int64_t total = change * std::ssize(times);
+        level_ += total;
+        area_ -= WideInt{times.front().count()} * total + WideInt{later.count()} * change;
         for (std::size_t i = 0; signal.is_recorded() && i < times.size(); ++i) {
             signal.step(times[i], change);
         }

@@ -16,14 +16,16 @@ std::byte* end_of_whole_pages() noexcept {
     return end - reinterpret_cast<std::uintptr_t>(end) % huge_page_size;
 }
 
+// Taken before `main`, so that what the building of the system allocates is included.
+const std::byte* const heap_start = end_of_whole_pages() + huge_page_size;
+
 }  // namespace
 
-std::byte* const HugePages::heap_start = end_of_whole_pages() + huge_page_size;
-
 void HugePages::catch_up() {
-    if (std::byte* const end = end_of_whole_pages(); end > done_until_) {
-        madvise(done_until_, static_cast<std::size_t>(end - done_until_), collapse);
-        done_until_ = end;
+    std::byte* const end = end_of_whole_pages();
+    if (const std::ptrdiff_t gained = end - heap_start - bytes_done_; gained > 0) {
+        madvise(end - gained, static_cast<std::size_t>(gained), collapse);
+        bytes_done_ += gained;
     }
 }
 

@@ -11,8 +11,7 @@ public:
     void catch_up();
 
 private:
-    static std::byte* const heap_start;
-    std::byte* done_until_ = heap_start;
+    std::ptrdiff_t bytes_done_ = 0;
 };
 
 }  // namespace rnicsim

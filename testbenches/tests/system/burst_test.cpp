@@ -8,6 +8,30 @@
 #include "testbenches/tests/support/bench.h"
 
 namespace rnicsim::test {
+namespace {
+
+/// A write that fills one of the equal places of a page with one value.
+struct SentTlp {
+    std::size_t place;
+    Time commit;
+    std::uint8_t value;
+};
+
+ByteVector page_after(const std::vector<SentTlp>& sent, std::size_t length, Time now) {
+    std::vector<std::uint8_t> values(page_size / length);
+    for (const SentTlp& tlp : sent) {
+        if (tlp.commit <= now) {
+            values.at(tlp.place) = tlp.value;
+        }
+    }
+    ByteVector page;
+    for (const std::uint8_t value : values) {
+        page.insert(page.end(), length, value);
+    }
+    return page;
+}
+
+}  // namespace
 
 TEST_CASE("jobs that are booked together end and wait as they would one by one") {
     CHECK(rc::check([](const std::vector<std::uint8_t>& ready, std::uint8_t duration) {
@@ -45,18 +69,13 @@ TEST_CASE("a burst takes only the credits that have come back") {
 TEST_CASE("memory shows each TLP from its own commit on, in order or not") {
     constexpr std::uint32_t length = 512;
     constexpr std::size_t places = page_size / length;
-    struct Tlp {
-        std::size_t place;
-        Time commit;
-        std::uint8_t value;
-    };
     Bench bench;
     bench.run([&] {
         host::Memory& memory = bench.host(0).memory();
         const BusAddress page = memory.allocate_page();
         memory.pin(page);
         Random random{1, "bursts"};
-        std::vector<Tlp> sent;
+        std::vector<SentTlp> sent;
         std::array<Time, places> last_commits{};
         for (int step = 0; step < 2000; ++step) {
             const std::size_t first = random.chance(0.5) ? 0 : random.below(places);
@@ -74,13 +93,7 @@ TEST_CASE("memory shows each TLP from its own commit on, in order or not") {
             memory.device_write({page + first * length, length, commits}, bytes);
             bench.sleep(Time{random.below(80)});
             if (step % 3 == 0) {
-                std::array<std::uint8_t, places> expected{};
-                for (const Tlp& tlp : sent) {
-                    expected.at(tlp.place) = tlp.commit <= bench.now() ? tlp.value : expected[tlp.place];
-                }
-                for (std::size_t place = 0; place < places; ++place) {
-                    REQUIRE(memory.holds(page + place * length, ByteVector(length, expected[place]), false));
-                }
+                REQUIRE(memory.holds(page, page_after(sent, length, bench.now()), false));
             }
         }
     });

@@ -1,11 +1,10 @@
 // The connection manager when messages are lost, repeated or wrong.
 #include "driver/uverbs/cm_file.h"
 #include "testbenches/tests/support/cm_bench.h"
+#include "testbenches/tests/support/transport.h"
 
 namespace rnicsim::test {
 namespace {
-
-using FaultKind = fabric::FaultParams::Kind;
 
 /// Loses the `nth` message from now on that a host sends, or all.
 void lose_cm_message(Bench& bench, const char* from, std::optional<std::uint64_t> nth = std::nullopt) {
