@@ -50,9 +50,9 @@ BitRate Dcqcn::rate(Time now) {
 }
 
 void Dcqcn::increase() {
-    if (const std::uint32_t both = std::min(timer_steps_, byte_steps_); both >= params_.recovery_steps) {
-        target_ += params_.hyper_step * (both - params_.recovery_steps + 1);
-    } else if (std::max(timer_steps_, byte_steps_) >= params_.recovery_steps) {
+    if (const std::uint32_t both = std::min(timer_steps_, byte_steps_); both > params_.recovery_steps) {
+        target_ += params_.hyper_step * (both - params_.recovery_steps);
+    } else if (std::max(timer_steps_, byte_steps_) > params_.recovery_steps) {
         target_ += params_.additive_step;
     }
     current_ = std::min(BitRate{(current_ + target_).count() / 2}, line_rate_);

@@ -18,8 +18,8 @@ void DcqcnParams::describe(Schema& s) {
     s.field("dcqcn_cut_period", cut_period, {0_ps, 1s}, "The least time between two cuts of the rate");
     s.field("dcqcn_increase_period", increase_period, {1us, 1s}, "The rate rises after this time without a cut");
     s.field("dcqcn_increase_bytes", increase_bytes, {1_KiB, 4_GiB}, "It also rises after this many bytes");
-    s.field("dcqcn_recovery_steps", recovery_steps, {1, 255},
-            "The rise of either kind from which the target rises too");
+    s.field("dcqcn_recovery_steps", recovery_steps, {0, 255},
+            "Rises of fast recovery after a cut. With the next of either kind, the target rises too");
     s.field("dcqcn_additive_step", additive_step, any_rate, "What the target then gains");
     s.field("dcqcn_hyper_step", hyper_step, any_rate,
             "What it gains, and more each time, once both kinds are that far");

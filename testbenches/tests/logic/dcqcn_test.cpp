@@ -41,7 +41,7 @@ TEST_CASE("DCQCN's alpha decays in each period without a cut") {
 
 TEST_CASE("DCQCN recovers half of the gap in each step and then raises its target") {
     DcqcnParams params = halving();
-    params.recovery_steps = 3;
+    params.recovery_steps = 2;
     params.additive_step = 1_Gbps;
     params.hyper_step = 4_Gbps;
     params.clamp_target = true;
@@ -57,10 +57,21 @@ TEST_CASE("DCQCN recovers half of the gap in each step and then raises its targe
     CHECK(control.rate(1000us) == 60'500_Mbps);
     control.on_sent(1000us, params.increase_bytes + 1_B);  // 66 and 67
     CHECK(control.rate(1000us) == 65'125_Mbps);
-    control.on_sent(1000us, params.increase_bytes);  // both kinds have reached 3, so 71
+    control.on_sent(1000us, params.increase_bytes);  // both kinds have passed 2, so 71
     CHECK(control.rate(1000us) == 68'062'500_kbps);
     control.on_sent(1000us, params.increase_bytes);                           // 75
     CHECK(is_near(gbps_at(control, 1300us), ((68.0625 + 75) / 2 + 83) / 2));  // both at 4 add 8
+}
+
+TEST_CASE("DCQCN's target stays for all the steps of fast recovery") {
+    DcqcnParams params = halving();
+    params.recovery_steps = 5;
+    params.clamp_target = true;
+    Dcqcn control{params, 128_Gbps};
+    control.on_notification(Time{});
+    control.on_notification(100us);  // target 64, rate 32
+    CHECK(control.rate(100us + 5 * params.increase_period) == 63_Gbps);
+    CHECK(control.rate(100us + 6 * params.increase_period) == 63'500_Mbps + params.additive_step / 2);
 }
 
 TEST_CASE("without clamping only the first cut after a rise sets DCQCN's target") {
