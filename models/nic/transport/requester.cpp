@@ -99,7 +99,8 @@ bool Requester::next_packet(QueuePair& qp, Outgoing& packet) {
     }
     window.sent(end, asks_for_answer);
     packet.end_psn = end;
-    if (asks_for_answer) {
+    // The timer runs for the oldest packet that lacks its answer, so a later one must not put it off.
+    if (asks_for_answer && qp.requester.deadline == never) {
         restart_timer(qp);
     }
     if (end == wqe.end_psn) {
