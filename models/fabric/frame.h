@@ -2,6 +2,8 @@
 
 #include <sysc/communication/sc_interface.h>
 
+#include <utility>
+
 #include "sim/base/bytes.h"
 #include "sim/base/pool.h"
 #include "sim/kernel/journey.h"
@@ -22,12 +24,23 @@ public:
         }
         size_ = size;
         tag = {};
+        passage = {};
         service = {};
     }
 
+    /// The frame leaves the NIC that made it. A request that needs no answer ends its stages here.
+    void leave(Interval on_wire) {
+        passage.on_wire = on_wire;
+        if (passage.kind == Passage::Kind::unreliable) {
+            if (Journey* journey = std::exchange(tag, {}).get()) {
+                journey->follow(passage, passage.is_first);
+            }
+        }
+    }
+
     Tag tag;
-    Stage stage = Stage::send_pipeline;  ///< The stage that ends when the frame starts on the wire.
-    Time service{};                      ///< Service so far in the current stage.
+    Passage passage;
+    Time service{};  ///< Since it began to leave. That of an ACK includes its making.
 
 private:
     ByteVector storage_;

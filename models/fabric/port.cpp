@@ -23,9 +23,6 @@ void Port::set_link(bool up) {
 
 void Port::launch(PriorityQueues::Entry& entry) {
     const std::uint32_t size = entry.frame->size();
-    if (entry.urgency == Urgency::data) {
-        entry.frame->tag.stamp(entry.frame->stage, scope().now(), std::exchange(entry.frame->service, Time{}));
-    }
     transmit(std::move(entry.frame), entry.ready);
     if (entry.urgency == Urgency::data) {
         (entry.sender != nullptr ? entry.sender : client[0])->on_sent(entry.priority, size);
@@ -33,6 +30,7 @@ void Port::launch(PriorityQueues::Entry& entry) {
 }
 
 void Port::emit(FramePtr frame, Time last_bit) {
+    frame->leave({scope().now(), last_bit});
     record("tx", frame->bytes());
     cable->carry(std::move(frame), last_bit);
 }

@@ -38,6 +38,8 @@ std::vector<std::string> Nic::waiting_qps() const {
 
 QpTally Nic::tally_of(std::uint32_t qp) const { return device_->qps[qp].tally; }
 
+void Nic::observe_payload(std::uint32_t qp, PayloadObserver& observer) { device_->qps[qp].observer = &observer; }
+
 bool Nic::has_dealt_with(Time time) const { return device_->receive->oldest_arrival() > time; }
 
 void Nic::bar_write(std::uint32_t offset, ByteView bytes, Time service) {

@@ -40,6 +40,8 @@ public:
     /// The QP must exist.
     [[nodiscard]] QpTally tally_of(std::uint32_t qp) const;
 
+    /// The QP must exist, and the observer last for as long as packets may come.
+    void observe_payload(std::uint32_t qp, PayloadObserver& observer);
     /// Whether every frame that had arrived by `time` has been written to memory or dropped.
     [[nodiscard]] bool has_dealt_with(Time time) const;
 

@@ -77,8 +77,9 @@ struct Response {
     bool started = false;
     Sge remaining;
     std::uint64_t original = 0;
+    Time ready{};  ///< An acknowledgement must not leave before the payload that it covers has left for memory.
     Tag tag;
-    Time service{};
+    std::uint32_t attempt = 0;  ///< See `Passage`.
 
     [[nodiscard]] bool is_acknowledgement() const { return kind == wire::Operation::acknowledge; }
 };
@@ -168,6 +169,7 @@ struct QueuePair : TableEntry {
     Alarm timer;
     Alarm pacing_timer;
     QpTally tally;
+    PayloadObserver* observer = nullptr;
 };
 
 }  // namespace rnicsim::nic

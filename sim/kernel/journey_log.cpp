@@ -10,25 +10,10 @@ bool before(std::uint16_t index, std::uint16_t end) { return static_cast<std::in
 
 }  // namespace
 
-std::array<StageTime, stage_count> Journey::stages() const {
-    std::array<StageTime, stage_count> times{};
-    // A resent packet stamps early stages again, possibly after a later one has ended for good.
-    std::array<Time, stage_count> ends{};
-    Time limit = polled();
-#pragma GCC unroll 16
-    for (std::size_t i = stage_count; i-- > 0;) {
-        ends[i] = std::min(milestones[i].at, limit);
-        limit = ends[i] < posted ? limit : ends[i];
-    }
-    Time start = posted;
-#pragma GCC unroll 16
-    for (std::size_t i = 0; i < stage_count; ++i) {
-        const Time total = later_of(ends[i], start) - start;
-        times[i] = {total, std::min(milestones[i].service, total)};
-        start += total;
-    }
-    return times;
-}
+JourneyLog::JourneyLog(Counters& counters)
+    : out_of_order_{counters.declare("stage_stamps_out_of_order",
+                                     "Timed requests and frames with a stage that ended before it began. Any is a "
+                                     "fault of the simulator")} {}
 
 JourneyLog::Queue* JourneyLog::find(std::uint32_t queue) {
     if (last_.second == nullptr || last_.first != queue) {
@@ -49,7 +34,7 @@ Tag JourneyLog::posted(std::uint32_t queue, std::uint16_t wqe_index, Time at) {
         log = &queues_[queue];
     }
     Journey& journey = *log->journeys.push(pool_.take());
-    journey = {.posted = at, .wqe_index = wqe_index, .serial = journey.serial + 1};
+    journey.begin(at, log->begun++, wqe_index, recorder_ != nullptr);
     return Tag{journey};
 }
 
@@ -57,19 +42,29 @@ void JourneyLog::woke(std::uint32_t queue, Time at, Time service) {
     Queue* log = find(queue);
     for (std::size_t i = 0; log != nullptr && i < log->journeys.size(); ++i) {
         Journey& journey = *log->journeys[i];
-        if (const Time written = journey[Stage::cqe_write].at; written > journey.posted && written <= at) {
-            journey[Stage::interrupt] = {at, service};
+        if (const Time written = journey.cqe().at; written != Time{} && written <= at) {
+            journey.stamp(Stage::interrupt, {at, service});
+        }
+    }
+}
+
+template <class Visit>
+void JourneyLog::pass(std::uint32_t queue, std::size_t gate, std::uint16_t end_index, Visit visit) {
+    if (Queue* log = find(queue)) {
+        std::size_t& next = log->reached.at(gate);
+        for (; next < log->journeys.size() && before(log->journeys[next]->wqe_index, end_index); ++next) {
+            visit(*log->journeys[next]);
         }
     }
 }
 
 void JourneyLog::passed(std::uint32_t queue, Stage stage, std::uint16_t end_index, Time at, Time service) {
-    if (Queue* log = find(queue)) {
-        std::size_t& next = log->reached.at(static_cast<std::size_t>(stage));
-        for (; next < log->journeys.size() && before(log->journeys[next]->wqe_index, end_index); ++next) {
-            (*log->journeys[next])[stage] = {at, service};
-        }
-    }
+    pass(queue, static_cast<std::size_t>(stage), end_index, [&](Journey& each) { each.stamp(stage, {at, service}); });
+}
+
+void JourneyLog::decoded(std::uint32_t queue, std::uint16_t end_index, Milestone end, Time qp_recovery) {
+    constexpr std::size_t gate = 2;
+    pass(queue, gate, end_index, [&](Journey& each) { each.decoded(end.at, end.service, qp_recovery); });
 }
 
 Tag JourneyLog::claim(std::uint32_t queue, std::uint16_t wqe_index) {
@@ -94,14 +89,17 @@ void JourneyLog::polled(std::uint32_t queue, std::uint16_t wqe_index, bool succe
     if (count++ == log->journeys.size()) {
         return;
     }
-    const Journey::Milestone written = (*log->journeys[count - 1])[Stage::cqe_write];
+    const Milestone written = log->journeys[count - 1]->cqe();
     for (std::size_t& reached : log->reached) {
         reached -= std::min(reached, count);
     }
     while (count-- > 0) {
         const auto journey = log->journeys.pop();
-        (*journey)[Stage::cqe_write] = written;
-        (*journey)[Stage::poll] = {at, service};
+        if (journey->cqe().at == Time{} && written.at != Time{}) {
+            journey->complete(written);
+        }
+        journey->stamp(Stage::poll, {at, service});
+        out_of_order_ += journey->is_out_of_order() ? 1 : 0;
         journey->succeeded = succeeded || count > 0;  // a request that fails always has a CQE of its own
         if (recorder_) {
             recorder_(queue, *journey);

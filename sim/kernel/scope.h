@@ -32,7 +32,7 @@ public:
     const std::uint64_t seed;
     Counters counters;
     Gauges gauges;
-    JourneyLog journeys;
+    JourneyLog journeys{counters};
 
 private:
     TraceWriter& trace_;

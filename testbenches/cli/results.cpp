@@ -19,19 +19,32 @@ static_assert(status_names.size() == IBV_WC_GENERAL_ERR + 1);
 
 double ratio(double amount, double base) { return base == 0 ? 0 : amount / base; }
 
-/// The stages that a flow's requests go through.
-std::vector<Stage> stages_of(const SystemConfig& config, const FlowParams& flow) {
-    const bool paced = flow.rate_limit || std::ranges::any_of(config.hosts, [](const HostConfig& host) {
-                           return host.nic.congestion_control != "none";
-                       });
-    std::vector<Stage> stages{Stage::driver,         Stage::doorbell,    Stage::wqe_fetch,     Stage::pacing,
-                              Stage::lookup,         Stage::payload_dma, Stage::send_pipeline, Stage::wire,
-                              Stage::remote_receive, Stage::ack,         Stage::cqe_write,     Stage::poll};
-    std::erase_if(stages, [&](Stage stage) {
-        return (stage == Stage::pacing && !paced) ||
-               (!flow.is_reliable() && stage >= Stage::wire && stage <= Stage::ack);
-    });
-    return stages;
+/// What decides which stages the requests of a flow or a QP go through.
+struct Route {
+    bool is_reliable = true;
+    bool is_paced = true;
+    bool loops_back = false;
+
+    [[nodiscard]] bool has(Stage stage) const {
+        switch (stage) {
+            case Stage::pacing: return is_paced;
+            case Stage::remote_receive: return is_reliable || loops_back;
+            case Stage::wire:
+            case Stage::ack:
+            case Stage::recovery: return is_reliable;
+            case Stage::steering:
+            case Stage::placement:
+            case Stage::coalescing:
+            case Stage::interrupt: return false;
+            default: return true;
+        }
+    }
+};
+
+Route route_of(const SystemConfig& config, const FlowParams& flow) {
+    const auto controls_congestion = [](const HostConfig& host) { return host.nic.congestion_control != "none"; };
+    return {flow.is_reliable(), flow.rate_limit || std::ranges::any_of(config.hosts, controls_congestion),
+            flow.pattern.loops_back()};
 }
 
 Json stage_of(const SystemConfig& config, const JourneyStats& stats, Stage stage) {
@@ -59,11 +72,22 @@ Json stage_of(const SystemConfig& config, const JourneyStats& stats, Stage stage
             {"wait_cycles", cycles - service_cycles}};
 }
 
+Json stages_of(const SystemConfig& config, const JourneyStats& stats, Route route) {
+    Json stages;
+    for (std::size_t index = 0; index < stage_count; ++index) {
+        if (const auto stage = static_cast<Stage>(index); route.has(stage)) {
+            stages.push_back(stage_of(config, stats, stage));
+        }
+    }
+    return stages;
+}
+
 Json senders_of(const Flow& flow) {
     Json senders;
     for (const auto& [host, each] : flow.stats().senders) {
+        const Rate rate = flow.stats().goodput_of(each);
         Json& json = senders[host_name(host)] = {
-            {"messages", each.messages}, {"goodput_gbps", each.gbps()}, {"rate_mpps", each.mpps()}};
+            {"messages", each.messages}, {"goodput_gbps", rate.gbps}, {"rate_mpps", rate.mpps}};
         if (flow.params().pattern.kind == Pattern::Kind::permutation) {
             json["to"] = host_name(flow.routes().at(host).front());
         }
@@ -71,15 +95,10 @@ Json senders_of(const Flow& flow) {
     return senders;
 }
 
-/// Unreliable messages that were sent, less those that were received. Copies that a fault made count as received.
-std::int64_t dropped_of(const Flow& flow) {
-    const FlowStats& stats = flow.stats();
-    return static_cast<std::int64_t>(stats.succeeded - stats.received);
-}
-
 Json flow_of(const SystemConfig& config, const Flow& flow) {
     const FlowStats& stats = flow.stats();
     const Throughput total = stats.total();
+    const Rate rate = stats.goodput_of(total);
     double cycles = 0;
     for (const auto& [host, each] : stats.senders) {
         cycles += to_cycles(to_ns(each.computed), config.hosts[host].cpu.clock);
@@ -89,12 +108,18 @@ Json flow_of(const SystemConfig& config, const Flow& flow) {
               {"wrong_messages", stats.wrong_messages},
               {"set_up_ns", to_ns(stats.set_up)},
               {"duration_ns", to_ns(total.span())},
-              {"goodput_gbps", total.gbps()},
-              {"rate_mpps", total.mpps()},
+              {"window_ns", to_ns(stats.window_of(total))},
+              {"goodput_gbps", rate.gbps},
+              {"rate_mpps", rate.mpps},
               {"cpu_cycles_per_message", ratio(cycles, static_cast<double>(total.messages))},
-              {"latency_ns", distribution_of(stats.times.latency)}};
+              {"latency_ns", distribution_of(stats.times.latency)},
+              // The data of a READ or an atomic is for the thread that posted it.
+              {"delivery_ns", distribution_of(flow.params().fetches() ? stats.times.latency : stats.delivery)}};
     if (!flow.params().is_reliable()) {
-        json["dropped"] = dropped_of(flow);
+        const Rate sent = Rate::of(total.sent, stats.window_of(total));
+        json["sent_gbps"] = sent.gbps;
+        json["sent_mpps"] = sent.mpps;
+        json["dropped"] = static_cast<std::int64_t>(total.messages - stats.received);
     }
     if (flow.params().response) {
         json["responses"] = stats.round_trip.count();
@@ -105,7 +130,7 @@ Json flow_of(const SystemConfig& config, const Flow& flow) {
         json["senders"] = senders_of(flow);
     }
     if (flow.params().completion == FlowParams::Completion::event) {
-        json["events_per_s"] = total.per_ns(1e9 * static_cast<double>(stats.events));
+        json["events_per_s"] = ratio(1e9 * static_cast<double>(stats.events), to_ns(total.span()));
     }
     if (flow.params().arrival != FlowParams::Arrival::closed) {
         json["post_delay_ns"] = distribution_of(stats.post_delay);
@@ -114,9 +139,7 @@ Json flow_of(const SystemConfig& config, const Flow& flow) {
     for (const auto& [status, count] : stats.statuses) {
         json["status"][status_names.at(status)] = count;
     }
-    for (const Stage stage : stages_of(config, flow.params())) {
-        json["stages"].push_back(stage_of(config, stats.times, stage));
-    }
+    json["stages"] = stages_of(config, stats.times, route_of(config, flow.params()));
     return json;
 }
 
@@ -140,7 +163,7 @@ Json ethernet_of(const SystemConfig& config, const EthernetSink& sink) {
 
 Json qp_of(const SystemConfig& config, const exec::QpStats& qp) {
     const auto messages = static_cast<double>(qp.times.latency.count());
-    const double span = messages > 0 ? to_ns(qp.last_poll - qp.first_post) : 0;
+    const double span = messages > 0 ? to_ns(qp.ended - qp.first_post) : 0;
     Json json{{"number", qp.number},
               {"messages", qp.times.latency.count()},
               {"failed", qp.failed},
@@ -149,12 +172,8 @@ Json qp_of(const SystemConfig& config, const exec::QpStats& qp) {
               {"goodput_gbps", ratio(8 * static_cast<double>(qp.bytes), span)},
               {"rate_mpps", ratio(1e3 * messages, span)},
               {"latency_ns", distribution_of(qp.times.latency)}};
-    FlowParams like;
-    like.transport = qp.is_reliable ? FlowParams::Transport::rc : FlowParams::Transport::ud;
-    like.rate_limit = config.link.rate;  // a program may set one at any time
-    for (const Stage stage : stages_of(config, like)) {
-        json["stages"].push_back(stage_of(config, qp.times, stage));
-    }
+    // A program may set a rate limit at any time, and send any datagram to its own host.
+    json["stages"] = stages_of(config, qp.times, {qp.is_reliable, true, qp.times.total_of(Stage::remote_receive) != 0});
     return json;
 }
 

@@ -7,7 +7,7 @@
 namespace rnicsim::cli {
 namespace {
 
-Json own_limits_of(const FlowLimits::Own& own) {
+Json own_limits_of(const OwnLimits& own) {
     return {{"depth", own.depth},
             {"max_rd_atomic", own.max_rd_atomic},
             {"wqe_fetch", own.wqe_fetch},
@@ -15,7 +15,8 @@ Json own_limits_of(const FlowLimits::Own& own) {
             {"rate_limit", own.rate_limit},
             {"congestion_control", own.congestion_control},
             {"rnr", own.rnr},
-            {"retries", own.retries}};
+            {"retries", own.retries},
+            {"drops", own.drops}};
 }
 
 Json bytes_per_message_of(const Survey::BusUse& use) {

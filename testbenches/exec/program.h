@@ -19,7 +19,7 @@ struct QpStats {
     std::uint64_t bytes = 0;
     std::uint64_t failed = 0;
     Time first_post = never;
-    Time last_poll{};
+    Time ended{};  ///< The last poll, or the last bit on the wire: an unreliable request may complete before that.
     JourneyStats times;
 };
 

@@ -77,7 +77,7 @@ void VerbsCalls::observe(const verbs::Qp& qp) {
         }
         stats.bytes += journey.length;
         stats.first_post = std::min(stats.first_post, journey.posted);
-        stats.last_poll = journey.polled();
+        stats.ended = std::max(journey.polled(), journey.left_by());
         stats.times.add(journey, program.params.host);
     };
     process_.host.scope().journeys.observe(qp.number(), note);

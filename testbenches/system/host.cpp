@@ -156,6 +156,10 @@ std::size_t Host::firmware_objects() const { return hardware_->firmware.object_c
 
 nic::QpTally Host::tally_of(std::uint32_t qp) const { return hardware_->nic.tally_of(qp); }
 
+void Host::observe_payload(std::uint32_t qp, nic::PayloadObserver& observer) {
+    hardware_->nic.observe_payload(qp, observer);
+}
+
 std::vector<std::string> Host::waiting_qps() const { return hardware_->nic.waiting_qps(); }
 
 }  // namespace rnicsim

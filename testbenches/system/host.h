@@ -81,6 +81,7 @@ public:
     [[nodiscard]] std::size_t firmware_objects() const;
     [[nodiscard]] std::vector<std::string> waiting_qps() const;
     [[nodiscard]] nic::QpTally tally_of(std::uint32_t qp) const;
+    void observe_payload(std::uint32_t qp, nic::PayloadObserver& observer);
 
 private:
     struct Hardware;

@@ -1,4 +1,5 @@
-// Which of the things that a flow depends on limits it. docs/bottlenecks.md gives the reasoning.
+// Which of the things that a flow depends on limits it: the one whose relief is expected to gain most.
+// docs/bottlenecks.md gives the reasoning, and how often an experiment agrees.
 #pragma once
 
 #include <cstdint>
@@ -10,13 +11,12 @@ namespace rnicsim {
 struct Suspect {
     /// When one thing is saturated, the windows that feed it fill up too. So the causes come before their effects.
     enum class Rank : std::uint8_t {
-        schedule,  ///< A rate limit, or an open loop that keeps up.
+        schedule,  ///< A rate limit.
         server,    ///< A core, a link, an engine, memory.
         ordering,
         credits,
         tags,
         stall,  ///< The caches, and what else the receive engine waits for.
-        congestion_control,
         pause,
         send_buffer,
         fetch_depth,
@@ -28,9 +28,41 @@ struct Suspect {
     double utilisation = 0;
     /// With the time of what takes turns with it, such as the frames between a wire's pauses.
     double pressure = 0;
+    double own_share = 1;   ///< Of its traffic, the part that is this flow's.
+    bool receives = false;  ///< Whether it is in the fabric or serves a host's receiving side.
 };
 
-/// The most likely cause among the suspects whose pressure reaches `saturated`, or null if there is none.
-const Suspect* most_likely(const std::vector<Suspect>& suspects, double saturated);
+/// How near a flow came to each limit of its own, or the share of its time or its messages that it lost to it.
+struct OwnLimits {
+    double depth = 0;
+    double max_rd_atomic = 0;
+    double wqe_fetch = 0;
+    double offered = 0;
+    double rate_limit = 0;
+    double congestion_control = 0;
+    double rnr = 0;
+    double retries = 0;
+    double drops = 0;
+};
+
+/// What one run has shown of one flow. All shares are from 0 to 1.
+struct Evidence {
+    std::string prefix;  ///< Of the names of its own limits.
+    std::vector<Suspect> suspects;
+    OwnLimits own;
+    bool is_open_loop = false;
+    bool fits_in_window = false;  ///< Whether it could post all its messages at once.
+    double ramp = 0;              ///< Of its time, that in which a flow of so many messages starts and ends.
+    double waiting = 0;           ///< Of its latency, what is not service.
+    double resent = 0;            ///< Of the payload that it sent.
+    double discarded = 0;         ///< Of the payload that reached its receivers.
+};
+
+struct Bottleneck {
+    std::string name;  ///< Empty if nothing was measured.
+    double utilisation = 0;
+};
+
+Bottleneck judge(const Evidence& evidence);
 
 }  // namespace rnicsim

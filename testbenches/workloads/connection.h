@@ -6,6 +6,7 @@
 
 namespace rnicsim {
 
+class PayloadMeter;
 class Payloads;
 class Receiver;
 
@@ -16,6 +17,7 @@ struct Connection {
     verbs::Qp* near = nullptr;
     verbs::Qp* far = nullptr;
     Receiver* receiver = nullptr;
+    PayloadMeter* meter = nullptr;
     std::uint32_t rank = 0;  ///< Among the connections between the same two threads.
     /// Where the part of each end's buffer starts in which these connections' messages land.
     std::uint64_t near_area = 0;
@@ -27,6 +29,7 @@ struct Connection {
     std::uint64_t quota = 0;  ///< Messages still to post.
     std::uint64_t posted = 0;
     std::uint64_t succeeded = 0;
+    Time finished{};  ///< When its last completion or response so far was polled.
     std::uint32_t unsignalled = 0;
     Fifo<std::uint32_t> outstanding;  ///< The sizes of those posted and not completed.
     Fifo<Time> unanswered;            ///< When those that still lack their response were posted.

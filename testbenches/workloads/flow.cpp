@@ -9,7 +9,11 @@ Flow::Flow(System& system, FlowParams params)
       params_{std::move(params)},
       routes_{params_.pattern.receivers(system.config().seed, params_.name)},
       limits_{system, params_, stats_},
-      warmup_end_{system.kernel().queue(), [this] { begin_measuring(); }} {
+      warmup_end_{system.kernel().queue(), [this] { begin_measuring(); }},
+      duration_end_{system.kernel().queue(), [this] {
+                        note_schedule();
+                        limits_.end();
+                    }} {
     for (const auto& [sender, receivers] : routes_) {
         stats_.senders[sender] = {};
     }
@@ -49,16 +53,17 @@ void Flow::set_up() {
 }
 
 void Flow::start() {
-    stats_.measure_from = system_.now() + params_.warmup;
+    stats_.window = {system_.now() + params_.warmup, params_.duration ? system_.now() + *params_.duration : never};
     for (const auto& stream : streams_) {
         Sender* sender = senders_.emplace_back(std::make_unique<Sender>(*stream)).get();
         limits_.path.add_thread(
             stream->from,
-            stream->endpoint.host.spawn(stream->name, [this, sender, own = stream.get()] { send(*sender, *own); }));
+            stream->endpoint.host.spawn(stream->name, [this, sender, own = stream.get()] { send(*sender, *own); }),
+            false);
         for (Receiver* receiver : stream->receivers) {
             receiver->start();
-            if (params_.is_reliable() && receiver->thread() != nullptr) {
-                limits_.path.add_thread(receiver->host(), *receiver->thread());
+            if (receiver->thread() != nullptr) {
+                limits_.path.add_thread(receiver->host(), *receiver->thread(), true);
             }
         }
     }
@@ -67,11 +72,12 @@ void Flow::start() {
             limits_.path.add_route(sender, receiver);
         }
     }
-    warmup_end_.wake_by(stats_.measure_from);
+    warmup_end_.wake_by(stats_.window.begin);
 }
 
 void Flow::begin_measuring() {
     limits_.begin(streams_);
+    duration_end_.wake_by(stats_.window.end);
     on_warm();
 }
 
@@ -79,10 +85,27 @@ void Flow::send(Sender& sender, Stream& stream) {
     sender.run();
     if (++senders_ended_ == senders_.size()) {
         warmup_end_.cancel();
-        limits_.end(streams_);
+        if (params_.count) {
+            note_schedule();
+        }
         on_end();
     }
+    stream.await_arrivals();
+    if (++streams_arrived_ == streams_.size()) {
+        duration_end_.cancel();
+        limits_.conclude();
+    }
     stream.finish();
+}
+
+void Flow::note_schedule() {
+    stats_.schedule_reached = {};
+    for (const auto& sender : senders_) {
+        const Time reached = std::min(sender->next_due(), system_.now());
+        // A flow of so many messages lasts as long as the longest of its schedules.
+        stats_.schedule_reached = params_.count ? std::max(stats_.schedule_reached, reached)
+                                                : stats_.schedule_reached + reached / std::ssize(senders_);
+    }
 }
 
 std::map<unsigned, std::uint64_t> Flow::messages_by_host() const {

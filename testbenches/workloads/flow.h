@@ -40,6 +40,8 @@ public:
 private:
     void begin_measuring();
     void send(Sender& sender, Stream& stream);
+    void note_schedule();
+
     System& system_;
     const FlowParams params_;
     const std::map<unsigned, std::vector<unsigned>> routes_;  ///< The receivers of each sender.
@@ -48,8 +50,10 @@ private:
     std::vector<std::unique_ptr<Stream>> streams_;
     std::vector<std::unique_ptr<Sender>> senders_;
     std::size_t senders_ended_ = 0;
+    std::size_t streams_arrived_ = 0;
     FlowLimits limits_;
     Alarm warmup_end_;
+    Alarm duration_end_;
 };
 
 }  // namespace rnicsim

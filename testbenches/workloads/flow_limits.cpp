@@ -5,106 +5,134 @@
 namespace rnicsim {
 namespace {
 
-double picoseconds(Time time) { return static_cast<double>(time.count()); }
+using Tally = FlowWaits::Tally;
+
+double part_of(double part, double whole) { return whole > 0 ? std::clamp(part / whole, 0.0, 1.0) : 0; }
 
 }  // namespace
 
-FlowLimits::Waits FlowLimits::waits_of(const Streams& streams) {
-    Waits sum;
-    for (const auto& stream : streams) {
-        for (const Connection& connection : stream->connections) {
-            sum.connections += connection.posted > 0 ? 1 : 0;
-            for (const nic::QpTally& qp : {stream->endpoint.host.tally_of(connection.near->number()),
-                                           connection.receiver->endpoint().host.tally_of(connection.far->number())}) {
-                sum.fetching += picoseconds(qp.fetching);
-                sum.paced += picoseconds(qp.paced);
-                sum.paid += picoseconds(qp.paid);
-                sum.throttled += picoseconds(qp.throttled);
-                sum.not_ready += picoseconds(qp.not_ready);
-                sum.timed_out += picoseconds(qp.timed_out);
-                sum.resent_bytes += static_cast<double>(qp.resent_bytes);
-                sum.arrived_bytes += static_cast<double>(qp.arrived_bytes);
-            }
-        }
-    }
-    return sum;
-}
-
 void FlowLimits::begin(const Streams& streams) {
-    began_ = system_.now();
-    before_ = waits_of(streams);
+    measured_.begin = system_.now();
+    waits_.begin(streams, measured_.begin);
     path.begin();
 }
 
-void FlowLimits::end(const Streams& streams) {
-    if (began_ == never || stats_.total().messages == 0) {
+void FlowLimits::end() {
+    // The threads learn only some time after it that an unreliable flow's last message has arrived.
+    measured_.end = flow_.count ? std::min(system_.now(), stats_.total().ended) : system_.now();
+    waits_.end(measured_.end);
+    path.end(measured_.length(), loads());
+}
+
+void FlowLimits::conclude() {
+    if (measured_.begin == never || stats_.total().messages == 0) {
         return;
     }
-    path.end();
-    measure_own(waits_of(streams));
-    bottleneck_ = judge();
-}
-
-void FlowLimits::measure_own(const Waits& waits) {
-    const Time span = system_.now() - began_;
-    const auto of_each_qp = [&](double sum) { return Readings::share_of(sum / waits.connections, span); };
-    // By Little's law, the mean number in flight is the sum of their times over the span.
-    const Histogram& in_flight = flow_.response ? stats_.round_trip : stats_.times.latency;
-    own_.depth =
-        of_each_qp(1e3 * in_flight.mean_ns() * static_cast<double>(in_flight.count()) / flow_.at_once(flow_.depth));
-    own_.max_rd_atomic = flow_.fetches() ? of_each_qp(static_cast<double>(stats_.moving) / flow_.max_rd_atomic) : 0;
-    own_.wqe_fetch = of_each_qp(waits.fetching - before_.fetching);
-    // A QP that is kept from the port makes up for it without waiting, and one with a coarse tick waits in vain.
-    own_.rate_limit = of_each_qp(std::max(waits.paced - before_.paced, waits.paid - before_.paid));
-    own_.congestion_control = of_each_qp(waits.throttled - before_.throttled);
-    own_.rnr = of_each_qp(waits.not_ready - before_.not_ready);
-    if (flow_.arrival != FlowParams::Arrival::closed) {
-        own_.offered = Readings::share_of(picoseconds(stats_.first_unposted - began_), stats_.last_post - began_);
+    if (measured_.end == never) {
+        end();
     }
-    const double resent = waits.resent_bytes - before_.resent_bytes;
-    const Throughput total = stats_.total();
-    const auto responses =
-        static_cast<double>(flow_.response.value_or(0_B).count()) * static_cast<double>(in_flight.count());
-    const double useful = static_cast<double>(total.bytes) - total.early_bytes + responses;
-    const double discarded = std::clamp(waits.arrived_bytes - before_.arrived_bytes - useful, 0.0, resent);
-    discarded_share_ = discarded / std::max(1.0, discarded + useful);
-    const double idle = of_each_qp(waits.timed_out - before_.timed_out);
-    own_.retries = idle + (own_.rnr > idle ? 0
-                                           : (1 - idle) * resent /
-                                                 std::max(1.0, resent + useful));  // an RNR NAK has packets resent too
+    waits_.add_late_timeouts();
+    evidence_.prefix = "flow." + flow_.name + '.';
+    evidence_.suspects = path.suspects();
+    measure_windows();
+    measure_losses();
+    measure_latency();
+    bottleneck_ = judge(evidence_);
 }
 
-FlowLimits::Bottleneck FlowLimits::judge() const {
+FlowPath::Loads FlowLimits::loads() const {
+    const auto on_the_wire = [this](double payload) {
+        constexpr double headers = 62;
+        return payload + headers * std::max(1.0, std::ceil(payload / flow_.mtu));
+    };
+    const double data = on_the_wire(flow_.size.mean());
+    const double answer = on_the_wire(static_cast<double>(flow_.response.value_or(0_B).count()));
+    const bool reads = flow_.op == FlowParams::Op::read;
+    FlowPath::Loads loads;
+    for (const auto& [stream, connection, tally] : waits_.entries()) {
+        const auto messages = static_cast<double>(tally.succeeded);
+        const double there = messages * data + static_cast<double>(tally.resent_bytes);
+        const double back = flow_.is_reliable() ? messages * answer : 0;
+        FlowPath::Load& near = loads[stream->from];
+        FlowPath::Load& far = loads[connection->receiver->host()];
+        (reads ? far : near).sent += there;
+        (reads ? near : far).received += there;
+        (reads ? near : far).sent += back;
+        (reads ? far : near).received += back;
+    }
+    return loads;
+}
+
+void FlowLimits::measure_windows() {
     using Rank = Suspect::Rank;
-    constexpr double keeping_up = 0.99;
-    constexpr double much_waste = 0.25;
-    constexpr double some_waste = 0.1;
-    constexpr double nearly = 0.9;
-    const std::string own = "flow." + flow_.name + '.';
-    if (own_.offered >= keeping_up) {
-        return {own + "offered", own_.offered};
-    }
-    if (discarded_share_ >= much_waste && own_.retries > own_.rnr) {
-        return {own + "retries", own_.retries};  // whatever is saturated, is so with waste
-    }
-    std::vector<Suspect> suspects = path.suspects();
+    OwnLimits& own = evidence_.own;
+    // By Little's law, the mean number in flight is the sum of their times over the span.
+    const auto of_each_qp = [&](double picoseconds) {
+        return Readings::share_of(picoseconds / waits_.connections_in_use(), stats_.total().span());
+    };
+    const Histogram& in_flight = flow_.response ? stats_.round_trip : stats_.times.latency;
+    own.depth =
+        of_each_qp(1e3 * in_flight.mean_ns() * static_cast<double>(in_flight.count()) / flow_.at_once(flow_.depth));
+    own.max_rd_atomic = flow_.fetches() ? of_each_qp(static_cast<double>(stats_.in_flight) / flow_.max_rd_atomic) : 0;
+    own.wqe_fetch = waits_.mean_share(&Tally::fetching);
+    // A QP that is kept from the port makes up for it without waiting, and one with a coarse tick waits in vain.
+    own.rate_limit = std::max(waits_.mean_share(&Tally::paced), waits_.mean_share(&Tally::paid));
     for (const auto& [name, rank, share] :
-         {std::tuple{"rate_limit", Rank::schedule, own_.rate_limit},
-          std::tuple{"congestion_control", Rank::congestion_control, own_.congestion_control},
-          std::tuple{"max_rd_atomic", Rank::fetch_depth, flow_.max_rd_atomic < flow_.depth ? own_.max_rd_atomic : 0},
-          std::tuple{"wqe_fetch", Rank::wqe_fetch, own_.wqe_fetch}}) {
-        suspects.push_back({own + name, rank, share, share});
+         {std::tuple{"rate_limit", Rank::schedule, own.rate_limit},
+          std::tuple{"max_rd_atomic", Rank::fetch_depth, flow_.max_rd_atomic < flow_.depth ? own.max_rd_atomic : 0},
+          std::tuple{"wqe_fetch", Rank::wqe_fetch, own.wqe_fetch}}) {
+        evidence_.suspects.push_back({evidence_.prefix + name, rank, share, share});
     }
-    const double waste = std::max(own_.rnr, own_.retries);
-    // A closed loop always fills its window, unless it waits for its core, or is too short to.
-    if (const Suspect* found = most_likely(suspects, nearly * std::max(own_.depth, waste))) {
-        return {found->name, found->utilisation};
+    evidence_.fits_in_window = flow_.count && flow_.quota_of(0, flow_.pattern.least_fan_out()) <= flow_.depth;
+    evidence_.is_open_loop = flow_.arrival != FlowParams::Arrival::closed;
+    if (evidence_.is_open_loop) {
+        const Throughput total = stats_.total();
+        const double schedule = part_of(to_ns(stats_.schedule_reached - measured_.begin), to_ns(measured_.length()));
+        const double finished = (flow_.is_reliable() ? total.arrived() : total.sent).messages;
+        // With `duration`, requests may also pile up in the send queue, and drain after the end.
+        own.offered = schedule * (flow_.count ? 1 : part_of(finished, static_cast<double>(total.messages)));
     }
-    if (waste >= some_waste) {
-        return {own + (own_.rnr > own_.retries ? "rnr" : "retries"), waste};
+}
+
+void FlowLimits::measure_losses() {
+    OwnLimits& own = evidence_.own;
+    const Throughput total = stats_.total();
+    const auto lost_to = [this](Time Tally::*wait) {
+        return flow_.count ? waits_.critical_share(wait) : waits_.mean_share(wait);
+    };
+    own.congestion_control = lost_to(&Tally::throttled);
+    own.rnr = lost_to(&Tally::not_ready);
+    const double responses = static_cast<double>(flow_.response.value_or(0_B).count()) * total.arrived().messages;
+    const double useful = total.arrived().bytes + responses;
+    const double resent = waits_.sum(&Tally::resent_bytes);
+    evidence_.resent = part_of(resent, resent + useful);
+    const double idle = lost_to(&Tally::timed_out);
+    own.retries = idle + (own.rnr > idle ? 0 : (1 - idle) * evidence_.resent);  // an RNR NAK has packets resent too
+    if (!flow_.is_reliable()) {
+        const double arrived = waits_.sum(&Tally::arrived_bytes);
+        evidence_.discarded = part_of(arrived - useful, arrived);
+        own.drops = 1 - part_of(static_cast<double>(stats_.received), static_cast<double>(total.messages));
     }
-    const bool all_fit = flow_.count && flow_.quota_of(0, flow_.pattern.least_fan_out()) <= flow_.depth;
-    return {own + (all_fit ? "count" : "depth"), own_.depth};
+}
+
+void FlowLimits::measure_latency() {
+    const Histogram& latency = stats_.times.latency;
+    const Time unloaded = flow_.response ? stats_.round_trip.min() : latency.min();
+    evidence_.ramp = flow_.count ? part_of(to_ns(unloaded), to_ns(measured_.length())) : 0;
+    const double total = 1e3 * latency.mean_ns() * static_cast<double>(latency.count());
+    evidence_.waiting = 1 - part_of(static_cast<double>(stats_.times.total_service()), total);
+}
+
+std::vector<Suspect> FlowLimits::suspects() const {
+    std::vector<Suspect> all = evidence_.suspects;
+    const OwnLimits& own = evidence_.own;
+    for (const auto& [name, share] :
+         {std::pair{"depth", own.depth}, std::pair{"count", evidence_.ramp}, std::pair{"offered", own.offered},
+          std::pair{"congestion_control", own.congestion_control}, std::pair{"rnr", own.rnr},
+          std::pair{"retries", own.retries}, std::pair{"drops", own.drops}}) {
+        all.push_back({.name = evidence_.prefix + name, .utilisation = share, .pressure = share});
+    }
+    return all;
 }
 
 }  // namespace rnicsim

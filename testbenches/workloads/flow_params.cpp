@@ -57,7 +57,7 @@ void FlowParams::describe_queues(Schema& s) {
     s.field("signal_every", signal_every, requests, "Every so many requests ask for a completion");
     s.field("inline", inline_size, {0_B, Bytes{abi::max_inline}}, "Messages up to this size are copied into their WQE");
     s.field("max_rd_atomic", max_rd_atomic, {1, abi::max_rd_atomic}, "READs or atomics outstanding on each QP");
-    s.field("rx_depth", rx_depth, requests, "Receives kept posted on each QP");
+    s.field("rx_depth", rx_depth, requests, "Receives kept posted on each QP, for responses too");
     const auto set_mtu = [this](std::string_view text) {
         const bool bare = text.find_first_not_of("0123456789 ") == std::string_view::npos;
         mtu = to_u32(Schema::read<Bytes>(std::string{text} + (bare ? "B" : ""), {256_B, 4_KiB}));
@@ -201,7 +201,7 @@ std::uint32_t FlowParams::at_once(std::uint32_t wanted) const {
 }
 
 ibv_qp_cap FlowParams::sender_capacities() const {
-    return {at_once(depth), responses_at_once(), 2, 1, to_u32(std::min(inline_size, size.largest()))};
+    return {at_once(depth), response_receives(), 2, 1, to_u32(std::min(inline_size, size.largest()))};
 }
 
 ibv_qp_cap FlowParams::receiver_capacities() const {

@@ -78,6 +78,8 @@ struct FlowParams {
     /// `wanted` requests on a QP at once, or fewer if it never has that many.
     [[nodiscard]] std::uint32_t at_once(std::uint32_t wanted) const;
     [[nodiscard]] std::uint32_t responses_at_once() const { return response ? at_once(depth) : 0; }
+    /// The receives that the sender keeps posted for them.
+    [[nodiscard]] std::uint32_t response_receives() const { return response ? at_once(rx_depth) : 0; }
     [[nodiscard]] ibv_qp_cap sender_capacities() const;
     [[nodiscard]] ibv_qp_cap receiver_capacities() const;
 

@@ -47,13 +47,22 @@ double pressure_on(const Reading& reading, const Readings& node) {
     return std::min(sum, 1.0);
 }
 
+bool only_sends(const Gauge& gauge) {
+    constexpr std::array names{"wire", "pause", "pcie.down", "pcie.tags", "nic.send_engine", "nic.send_buffer"};
+    return std::ranges::count(names, gauge.resource) > 0 || gauge.part == "nonposted" || gauge.part == "reads";
+}
+
+bool only_receives(const Gauge& gauge) {
+    return gauge.resource == "pcie.up" || gauge.resource.starts_with("nic.receive") ||
+           gauge.part.starts_with("posted") || gauge.part == "writes";
+}
+
+double share_in(double own, double all) { return all > own ? own / all : 1; }
+
 }  // namespace
 
 void FlowPath::add_route(unsigned sender, unsigned receiver) {
-    hosts_.insert(sender);
-    if (flow_.is_reliable() || system_.config().link.pfc) {
-        hosts_.insert(receiver);  // else it drops what it cannot take, and the sender never knows
-    }
+    hosts_.insert({sender, receiver});
     if (flow_.op != FlowParams::Op::read) {
         add_direction(sender, receiver);
     }
@@ -62,8 +71,12 @@ void FlowPath::add_route(unsigned sender, unsigned receiver) {
     }
 }
 
-void FlowPath::add_thread(unsigned host, const Thread& thread) {
-    chosen_.insert(host_name(host) + ".cpu." + Gauges::core(thread.home.core));
+void FlowPath::add_thread(unsigned host, const Thread& thread, bool receives) {
+    const std::string core = host_name(host) + ".cpu." + Gauges::core(thread.home.core);
+    chosen_.insert(core);
+    if (receives) {
+        receiving_cores_.insert(core);
+    }
 }
 
 void FlowPath::add_direction(unsigned from, unsigned to) {
@@ -76,7 +89,7 @@ void FlowPath::add_direction(unsigned from, unsigned to) {
     chosen_.insert({host + ".nic.send_buffer." + priority, host + ".wire", host + ".pause." + priority});
 
     const Wiring& wiring = system_.network().wiring();
-    if (wiring.switches.empty() || !hosts_.contains(to)) {
+    if (wiring.switches.empty()) {
         return;
     }
     // The first links are those of the hosts, in their order.
@@ -111,26 +124,66 @@ void FlowPath::begin() {
     };
     for (const unsigned host : hosts_) {
         add(system_.host(host).scope(), true);
+        traffic_before_[host] = all_traffic_at(host);
     }
     for (const Scope& each : system_.network().switches()) {
         add(each, false);
     }
 }
 
-void FlowPath::end() {
-    for (Readings& node : nodes_) {
-        node.end();
-    }
+FlowPath::Load FlowPath::all_traffic_at(unsigned host) const {
+    Host& machine = system_.host(host);
+    return {static_cast<double>(machine.counter("tx_bytes_phy")), static_cast<double>(machine.counter("rx_bytes_phy"))};
 }
 
-std::vector<Suspect> FlowPath::suspects() const {
-    std::vector<Suspect> all;
-    for (const Readings& node : nodes_) {
-        for (const Reading& reading : node.all()) {
-            all.push_back({node.name_of(reading), rank_of(*reading.gauge), reading.share, pressure_on(reading, node)});
+/// Which uplink ECMP chose is not known, so for an uplink this is the most that it can be.
+double FlowPath::share_of_port(const Reading& port, Time span, const Loads& loads) const {
+    const SystemConfig& config = system_.config();
+    const std::string_view towards = std::string_view{port.gauge->resource}.substr(std::string_view{"to_"}.size());
+    double bytes = 0;
+    BitRate rate = config.link.rate;
+    if (towards.starts_with("host")) {
+        bytes = loads.at(host_index(towards)).received;
+    } else {
+        rate = config.topology.uplink_rate.value_or(rate);
+        for (const auto& [host, load] : loads) {
+            bytes += load.received;
         }
     }
-    return all;
+    return share_in(8e9 * bytes / to_ns(span), port.share * static_cast<double>(rate.count()));
+}
+
+void FlowPath::end(Time span, const Loads& loads) {
+    auto host = hosts_.begin();
+    for (Readings& node : nodes_) {
+        node.end(span);
+        const bool is_host = host != hosts_.end();
+        Load own_share{1, 1};
+        if (is_host) {
+            const Load now = all_traffic_at(*host);
+            const Load& before = traffic_before_.at(*host);
+            own_share = {share_in(loads.at(*host).sent, now.sent - before.sent),
+                         share_in(loads.at(*host).received, now.received - before.received)};
+            ++host;
+        }
+        for (const Reading& reading : node.all()) {
+            const Gauge& gauge = *reading.gauge;
+            Suspect suspect{node.name_of(reading), rank_of(gauge), reading.share, pressure_on(reading, node)};
+            if (!is_host) {
+                suspect.receives = true;
+                suspect.own_share = suspect.rank == Suspect::Rank::server ? share_of_port(reading, span, loads) : 1;
+            } else if (gauge.resource == "cpu") {
+                suspect.receives = receiving_cores_.contains(suspect.name + '.' + gauge.part);
+            } else {
+                suspect.receives = !only_sends(gauge);
+                suspect.own_share = only_sends(gauge)      ? own_share.sent
+                                    : only_receives(gauge) ? own_share.received
+                                                           : std::max(own_share.sent, own_share.received);
+            }
+            suspects_.push_back(std::move(suspect));
+        }
+    }
+    nodes_.clear();
 }
 
 }  // namespace rnicsim

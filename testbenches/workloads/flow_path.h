@@ -1,6 +1,7 @@
 // The resources of hosts and switches that a flow depends on.
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "testbenches/system/system.h"
@@ -12,26 +13,38 @@ namespace rnicsim {
 
 class FlowPath {
 public:
+    /// About how many bytes of frames the flow has moved at one host.
+    struct Load {
+        double sent = 0;
+        double received = 0;
+    };
+    using Loads = std::map<unsigned, Load>;
+
     FlowPath(System& system, const FlowParams& flow) : system_{system}, flow_{flow} {}
 
     void add_route(unsigned sender, unsigned receiver);
-    void add_thread(unsigned host, const Thread& thread);
+    void add_thread(unsigned host, const Thread& thread, bool receives);
 
     /// Between these two, the resources are measured.
     void begin();
-    void end();
-    [[nodiscard]] std::vector<Suspect> suspects() const;
+    void end(Time span, const Loads& loads);
+    [[nodiscard]] const std::vector<Suspect>& suspects() const { return suspects_; }
 
 private:
     void add_direction(unsigned from, unsigned to);
     void add_port(const std::string& node, const std::string& towards);
+    [[nodiscard]] Load all_traffic_at(unsigned host) const;
+    [[nodiscard]] double share_of_port(const Readings::Reading& port, Time span, const Loads& loads) const;
     [[nodiscard]] bool depends_on(const Scope& node, const Gauge& gauge, bool is_host) const;
 
     System& system_;
     const FlowParams& flow_;
     std::set<unsigned> hosts_;
     std::set<std::string> chosen_;  ///< Of the gauges of cores, ports and send buffers, by their full names.
-    std::vector<Readings> nodes_;
+    std::set<std::string> receiving_cores_;
+    std::vector<Readings> nodes_;  ///< The hosts in their order, then the switches.
+    Loads traffic_before_;
+    std::vector<Suspect> suspects_;
 };
 
 }  // namespace rnicsim

@@ -27,10 +27,12 @@ public:
             each.before = each.gauge->used(began_);
         }
     }
-    void end() {
+    void end() { end(node_->now() - began_); }
+    /// For resources that have been idle since `span` after the beginning.
+    void end(Time span) {
         const Time now = node_->now();
         for (Reading& each : all_) {
-            each.share = share_of(each.gauge->used(now) - each.before, now - began_);
+            each.share = share_of(each.gauge->used(now) - each.before, span);
         }
     }
 

@@ -88,14 +88,15 @@ void Receiver::run() {
         if (completions.empty()) {
             endpoint_.wait(never);
         }
+        const Time polled = system_.now();
         for (const ibv_wc& completion : completions) {
-            on_completion(completion);
+            on_completion(completion, polled);
         }
         finishers_.wake_all(system_.now());
     }
 }
 
-void Receiver::on_completion(const ibv_wc& completion) {
+void Receiver::on_completion(const ibv_wc& completion, Time polled) {
     const WorkId id = WorkId::of(completion);
     Connection& connection = *connections_[id.connection];
     if (completion.status != IBV_WC_SUCCESS) {
@@ -112,7 +113,7 @@ void Receiver::on_completion(const ibv_wc& completion) {
         ++connection.responses_completed;
     } else {
         ++connection.received;
-        ++stats_.received;
+        connection.meter->on_polled(polled);
         const bool right =
             flow_.is_reliable() ? is_right(connection, completion) : is_right_unless_lost(connection, completion);
         stats_.wrong_messages += right ? 0 : 1;
@@ -202,7 +203,7 @@ void Receiver::check_unreliable_writes(const Connection& connection) {
         unfilled += Bytes{landed} < flow_.size.smallest() ? 1 : 0;
     }
     const std::uint64_t received = endpoint_.host.tally_of(connection.far->number()).unreliable_received;
-    stats_.received += received;
+
     // A buffer may stay empty only if a message was lost, which a fault's copy of another could hide.
     stats_.wrong_messages += received == connection.posted && system_.config().faults.empty() ? unfilled : 0;
 }

@@ -44,7 +44,7 @@ public:
 
 private:
     [[noreturn]] void run();
-    void on_completion(const ibv_wc& completion);
+    void on_completion(const ibv_wc& completion, Time polled);
     void post_receive(std::uint32_t index);
     void post_responses(std::uint32_t index);
     [[nodiscard]] bool is_right(Connection& connection, const ibv_wc& completion);

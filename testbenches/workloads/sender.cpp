@@ -18,14 +18,13 @@ Sender::Sender(Stream& stream)
       own_{stream.stats.senders[stream.from]},
       choices_{stream.system.config().seed, stream.name + ": QPs"},
       arrivals_{flow_, stream.thread, Random{stream.system.config().seed, stream.name + ": messages"}, now()},
-      stop_at_{flow_.duration ? now() + *flow_.duration : never},
+      stop_at_{stream.stats.window.end},
       requests_(flow_.post_list),
       sges_(flow_.post_list) {
     for (std::uint32_t i = 0; i < stream.connections.size(); ++i) {
         stream.endpoint.host.scope().journeys.observe(
-            stream.connections[i].near->number(), [this, previous = Time{}](const Journey& journey) mutable {
-                stream_.stats.time(own_, journey, stream_.from, std::exchange(previous, journey.end_of(Stage::ack)));
-            });
+            stream.connections[i].near->number(),
+            [this](const Journey& journey) { stream_.stats.time(journey, stream_.from); });
         offer(i);
     }
 }
@@ -42,13 +41,10 @@ void Sender::run() {
         } else if (const Time due = with_room_.empty() ? never : arrivals_.due(); outstanding_ == 0) {
             stream_.system.sleep(std::min(due, stop_at_) - now());
         } else if (!poll() && stream_.endpoint.wait(std::min(due, stop_at_))) {
-            stream_.stats.events += now() >= stream_.stats.measure_from ? 1 : 0;
+            stream_.stats.events += now() >= stream_.stats.window.begin ? 1 : 0;
         }
     }
     charge_cpu();
-    if (last_post_ != Time{}) {
-        stream_.stats.note_backlog(last_post_, arrivals_.due());
-    }
 }
 
 bool Sender::poll() {
@@ -88,7 +84,7 @@ void Sender::post_batch(std::uint32_t index) {
     FlowStats& stats = stream_.stats;
     std::size_t count = 0;
     for (bool more = connection.quota > 0; more; ++count) {
-        if (flow_.arrival != FlowParams::Arrival::closed && now() >= std::max(stats.measure_from, arrivals_.due())) {
+        if (flow_.arrival != FlowParams::Arrival::closed && now() >= std::max(stats.window.begin, arrivals_.due())) {
             stats.post_delay.add(now() - arrivals_.due());
         }
         const std::uint32_t size = to_u32(arrivals_.take());
@@ -98,10 +94,10 @@ void Sender::post_batch(std::uint32_t index) {
     if (count == 0) {
         return;  // the QP has failed since it was listed
     }
-    own_.began = std::min(own_.began, std::max(now(), stats.measure_from));
+    own_.began = std::min(own_.began, std::max(now(), stats.window.begin));
     outstanding_ += flow_.response ? 2 * count : count;
     posted_since_poll_ += count;
-    last_post_ = now();
+
     must(connection.near->post_send(requests_.data()), stream_.name, "ibv_post_send");
     offer(index);
 }
@@ -169,14 +165,15 @@ void Sender::on_response(const ibv_wc& completion) {
         return;
     }
     --outstanding_;
-    if (const Time posted = connection.unanswered.pop(); now() >= stats.measure_from) {
+    if (const Time posted = connection.unanswered.pop(); now() >= stats.window.begin) {
         stats.round_trip.add(now() - posted);
-        own_.ended = now();
+        own_.ended = std::max(own_.ended, now());
     }
+    connection.finished = now();
     const bool right =
         Bytes{completion.byte_len} == flow_.response && stream_.has_response_landed(connection, id.message);
     stats.wrong_messages += right ? 0 : 1;
-    stream_.expect_response(id.connection, id.message + flow_.responses_at_once());
+    stream_.expect_response(id.connection, id.message + flow_.response_receives());
     offer(id.connection);
 }
 
@@ -194,6 +191,10 @@ void Sender::on_completion(const ibv_wc& completion) {
             continue;
         }
         ++connection.succeeded;
+        connection.finished = now();
+        if (!flow_.is_reliable()) {
+            connection.meter->on_succeeded(now() >= stream_.stats.window.begin);
+        }
         if (flow_.is_reliable() && !flow_.uses_receives() && !stream_.has_landed(connection, message, size)) {
             ++stream_.stats.wrong_messages;
         }
@@ -216,7 +217,7 @@ void Sender::stop_posting() {
 
 void Sender::charge_cpu() {
     const Time computed = stream_.system.kernel().current().computed();
-    if (now() >= stream_.stats.measure_from) {
+    if (now() >= stream_.stats.window.begin) {
         own_.computed += computed - charged_;
     }
     charged_ = computed;

@@ -12,6 +12,8 @@ public:
     /// The flow starts now.
     explicit Sender(Stream& stream);
     void run();
+    /// When its next message is due, in an open loop.
+    [[nodiscard]] Time next_due() const { return arrivals_.due(); }
 
 private:
     [[nodiscard]] Time now() const { return stream_.system.now(); }
@@ -41,7 +43,6 @@ private:
     std::size_t posted_since_poll_ = 0;
     std::uint64_t outstanding_ = 0;  ///< Completions and responses that are still to come.
     Time charged_{};
-    Time last_post_{};
 };
 
 }  // namespace rnicsim

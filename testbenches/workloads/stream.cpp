@@ -54,7 +54,7 @@ Stream::Stream(System& simulated, const FlowParams& params, FlowStats& results, 
                       : count_of(payloads.source_size()) + (flow.is_raw() ? connections.size() * header_size : 0)},
       area_size_{landing_size(flow, payloads, responses)},
       endpoint{system.host(from), flow, thread, Bytes{first_area_ + area_size_ * receiver_count},
-               connections.size() * (flow.at_once(flow.depth) + flow.responses_at_once())} {
+               connections.size() * (flow.at_once(flow.depth) + flow.response_receives())} {
     if (!flow.fetches()) {
         payloads.fill_source(endpoint.memory, endpoint.buffer.address());
     }
@@ -75,6 +75,7 @@ void Stream::connect(std::vector<Receiver*> far_ends) {
             (std::uint64_t{connection.rank} * flow.threads + thread) * receivers.size() + turn, receivers.size());
         connection.near = &endpoint.qps.emplace_back(endpoint.pd, endpoint.cq, endpoint.cq, init);
         receiver.accept(connection);
+        attach_meter(connection);
         if (flow.is_raw()) {
             connect_raw(i);
         } else if (flow.transport == FlowParams::Transport::ud) {
@@ -88,13 +89,24 @@ void Stream::connect(std::vector<Receiver*> far_ends) {
     }
 }
 
+void Stream::attach_meter(Connection& connection) {
+    PayloadMeter& meter = meters_.emplace_back(flow, stats, stats.senders.at(from));
+    connection.meter = &meter;
+    if (flow.fetches() || !flow.is_reliable()) {
+        endpoint.host.observe_payload(connection.near->number(), meter);
+    }
+    if (!flow.fetches()) {
+        system.host(connection.receiver->host()).observe_payload(connection.far->number(), meter);
+    }
+}
+
 void Stream::connect_queues(std::uint32_t index) {
     const RcOptions options = options_of(flow);
     const Connection& connection = connections[index];
     initialise_rc(*connection.near, options);
     initialise_rc(*connection.far, options);
     connection.receiver->post_receives();
-    for (std::uint32_t message = 0; message < flow.responses_at_once(); ++message) {
+    for (std::uint32_t message = 0; message < flow.response_receives(); ++message) {
         expect_response(index, message);
     }
     activate_rc(*connection.far, address_of(*connection.near, options), connection.near->number(), options);
@@ -169,10 +181,13 @@ bool Stream::has_response_landed(const Connection& connection, std::uint64_t mes
                            sent.place_of(connection.rank, message), to_u32(flow.response.value_or(0_B)), false);
 }
 
-void Stream::finish() {
+void Stream::await_arrivals() {
     for (std::size_t i = 0; i < receivers.size() && !flow.is_reliable(); ++i) {
         system.await_arrival(receivers[i]->host(), flow.largest_frame());
     }
+}
+
+void Stream::finish() {
     for (Connection& connection : connections) {
         connection.receiver->finish(connection);
     }

@@ -1,6 +1,7 @@
 // One thread of a flow's sender, and its connections to the receivers.
 #pragma once
 
+#include "testbenches/workloads/payload_meter.h"
 #include "testbenches/workloads/receiver.h"
 
 namespace rnicsim {
@@ -12,6 +13,8 @@ struct Stream : Pinned {
 
     /// The connections take the receivers in turn.
     void connect(std::vector<Receiver*> far_ends);
+    /// Waits until the unreliable messages that were sent have landed or are lost.
+    void await_arrivals();
     /// Waits until the receivers have seen the messages that were sent, or those that were not dropped.
     void finish();
 
@@ -40,6 +43,7 @@ private:
     void connect_datagrams(std::uint32_t index);
     void connect_raw(std::uint32_t index);
     void limit_rate(verbs::Qp& qp);
+    void attach_meter(Connection& connection);
 
     /// The buffer has the source of the payloads, raw headers, and for each receiver an area where things land.
     std::uint64_t first_area_;
@@ -49,6 +53,7 @@ public:
     Endpoint endpoint;
 
 private:
+    std::deque<PayloadMeter> meters_;
     std::deque<verbs::Ah> paths_;  ///< For UD, one to each receiver.
 };
 

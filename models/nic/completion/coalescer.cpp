@@ -48,7 +48,9 @@ void Coalescer::interrupt(QueuePair& qp) {
 void Coalescer::close(QueuePair& qp) {
     FrameBatch& open = qp.rq.open;
     for (const ReceivedFrame& frame : std::span{open.frames}.first(open.count)) {
-        frame.tag.stamp(Stage::coalescing, nic_.now(), Time{});
+        if (Journey* journey = frame.tag.get()) {
+            journey->wait(Stage::coalescing, nic_.now());
+        }
     }
     if (open.count > 1) {
         ++cqes_;

@@ -166,7 +166,9 @@ bool CompletionEngine::write(Pending& pending) {
     const BusAddress address = locate(cq.pages, (cq.produced++ & (cq.entries() - 1)) * sizeof cqe);
     const pcie::WriteTimes times = nic_.dma->write(address, view_of(cqe), {pcie::Purpose::cqe});
     for (const Tag& tag : pending.tags) {
-        tag.stamp(Stage::cqe_write, times.committed, nic_.delays.cqe + times.service);
+        if (Journey* journey = tag.get()) {
+            journey->complete({times.committed, nic_.delays.cqe + times.service});
+        }
     }
     ++(cqe.is_send() ? send_cqes_ : receive_cqes_);
 

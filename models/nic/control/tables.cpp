@@ -21,6 +21,7 @@ void reset(QueuePair& qp) {
     qp.requester = {};
     qp.responder = {};
     qp.pacer = {};
+    qp.tally.sendable_since = never;
     qp.throttle.reset();
     qp.timer.cancel();
     qp.pacing_timer.cancel();
@@ -83,6 +84,7 @@ void Tables::add_qp(std::uint32_t number, const abi::QpContext& context, PageLis
     qp.context = context;
     qp.pages = std::move(pages);
     qp.line = {home};
+    qp.observer = nullptr;
     qp.supplier = context.shared_queue != 0 ? &nic_.qps[context.shared_queue] : &qp;
     reset(qp);
     nic_.caches->add(qp);

@@ -68,8 +68,12 @@ bool FrameReceiver::deliver(const Steering::Destination& destination, ByteView f
     hashed_ += destination.hash.fields != 0 ? 1 : 0;
     const pcie::WriteTimes times = nic_.receive->place(extents, frame);
     const Tag tag = nic_.scope.journeys.posted(JourneyLog::receive_side(qp->number), index, arrived);
-    tag.stamp(Stage::steering, steered_at_, nic_.delays.receive_pipeline + nic_.delays.lookup);
-    tag.stamp(Stage::placement, times.sent, times.sending);
+    if (Journey* journey = tag.get()) {
+        journey->length = length_of(frame);
+        journey->stamp(Stage::steering, {steered_at_, nic_.receive->latency()});
+        journey->stamp(Stage::placement, {times.sent, times.sending});
+    }
+    nic_.receive->note_landed(*qp, {length_of(frame), true, true}, times);
     const FrameKind kind{destination.hash.fields, abi::header_types_of(flow_.tagged != 0, flow_.ip_version),
                          flow_.vlan};
     nic_.coalescer->add(*qp, kind, index, {static_cast<std::uint16_t>(frame.size()), destination.hash.value, tag});

@@ -31,7 +31,7 @@ ReceiveEngine::ReceiveEngine(Device& nic)
       alarm_{nic.scope.queue(), [this] { process_next(); }},
       looped_data_{nic.scope.queue(),
                    [this](fabric::FramePtr& frame) {
-                       frame->tag.stamp(frame->stage, nic_.now(), std::exchange(frame->service, Time{}));
+                       frame->leave({nic_.now(), nic_.now()});
                        enqueue(std::move(frame), Origin::loopback_data);
                    }},
       looped_acknowledgements_{
@@ -159,6 +159,7 @@ bool ReceiveEngine::dispatch_roce(Incoming& incoming, const Waiting& waiting) {
     incoming.arrived = waiting.arrived;
     incoming.service = waiting.frame->service;
     incoming.tag = waiting.frame->tag;
+    incoming.passage = &waiting.frame->passage;
     QueuePair* qp = nic_.addressee(headers.destination_qp);
     const bool is_ready = qp != nullptr && qp->receives();
     if (headers.pkey == wire::default_pkey) {
@@ -188,16 +189,11 @@ bool ReceiveEngine::dispatch_connected(QueuePair& qp, Incoming& incoming) {
     }
     bool done = true;
     if (info.is_response()) {
-        incoming.service += latency_;
         done = nic_.requester->on_response(qp, incoming);
     } else {
         if (!std::exchange(qp.responder.established, true) && qp.state == abi::QpState::rtr) {
             nic_.events->raise(abi::EventType::communication_established, qp.number);
         }
-        // A UC request has completed by now, or is about to: its stages end at the wire.
-        incoming.tag = qp.is_rc() ? incoming.tag : Tag{};
-        incoming.tag.reach(nic_.scope.name);
-        incoming.tag.stamp(Stage::wire, incoming.arrived, std::exchange(incoming.service, latency_));
         done = qp.is_rc() ? nic_.responder->on_request(qp, incoming) : nic_.unreliable->on_connected(qp, incoming);
     }
     qp.tally.arrived_bytes += done ? incoming.packet.payload.size() : 0;
@@ -224,11 +220,37 @@ pcie::WriteTimes ReceiveEngine::place(const Extents& extents, ByteView payload) 
         const pcie::WriteTimes times =
             nic_.dma->write(extent.address, payload.first(extent.length), {pcie::Purpose::payload, extent.relaxed});
         all.sent = times.sent;
+        all.committed = std::max(all.committed, times.committed);
         all.sending += times.sending;
         payload = payload.subspan(extent.length);
     }
     bus_free_at_ = std::max(bus_free_at_, all.sent);
     return all;
+}
+
+void ReceiveEngine::note_executed(const Incoming& request, Milestone done) const {
+    Journey* journey = request.tag.get();
+    if (journey == nullptr) {
+        return;
+    }
+    const wire::OpcodeInfo& info = request.packet.headers.info();
+    journey->follow(*request.passage, info.first);
+    if (info.last) {
+        journey->reach_responder(nic_.scope.name, {request.arrived, request.service},
+                                 {done.at, latency_ + done.service});
+    }
+}
+
+void ReceiveEngine::note_landed(const QueuePair& qp, Piece piece, const pcie::WriteTimes& times) const {
+    if (qp.observer != nullptr) {
+        const Waiting& waiting = waiting_.front();
+        const Passage& passage = waiting.frame->passage;
+        qp.observer->on_landed({piece,
+                                passage,
+                                {waiting.arrived - passage.on_wire.length(), waiting.arrived},
+                                {times.sent - times.sending, times.sent},
+                                times.committed});
+    }
 }
 
 }  // namespace rnicsim::nic

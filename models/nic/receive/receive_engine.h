@@ -13,7 +13,8 @@ struct Incoming {
     wire::RocePacket packet;
     Time arrived{};
     Tag tag;
-    Time service{};  ///< So far in the current stage.
+    const Passage* passage = nullptr;
+    Time service{};  ///< From its first bit on the wire to its last bit here.
 };
 
 class ReceiveEngine : Pinned {
@@ -47,6 +48,13 @@ public:
 
     /// Writes the payload of the frame in hand.
     pcie::WriteTimes place(const Extents& extents, ByteView payload);
+
+    /// For measurement: the frame in hand is the request that was next in order, and is dealt with at `done`.
+    void note_executed(const Incoming& request, Milestone done) const;
+    /// For measurement: the payload of the frame in hand has been placed for `qp`.
+    void note_landed(const QueuePair& qp, Piece piece, const pcie::WriteTimes& times) const;
+    /// From a frame's last bit to its turn, if nothing is in its way.
+    [[nodiscard]] Time latency() const { return latency_; }
 
 private:
     enum class Origin : std::uint8_t { wire, loopback_data, loopback_acknowledgement };

@@ -27,10 +27,15 @@ SendEngine::SendEngine(Device& nic)
 }
 
 bool SendEngine::has_request(QueuePair& qp) {
-    return Requester::can_send(qp) && (!qp.pacer.limits() || nic_.pacing->permits(qp));
+    const bool can_send = Requester::can_send(qp);
+    qp.tally.sendable_since = can_send ? std::min(qp.tally.sendable_since, nic_.now()) : never;
+    return can_send && (!qp.pacer.limits() || nic_.pacing->permits(qp));
 }
 
 bool SendEngine::has_work(QueuePair& qp) {
+    if (!qp.responder.responses.empty() && qp.tally.sendable_since == never && Requester::can_send(qp)) {
+        qp.tally.sendable_since = nic_.now();  // `has_request` is not asked while there are responses
+    }
     return qp.exists && (!qp.responder.responses.empty() || has_request(qp)) &&
            (!qp.throttle || nic_.congestion->permits(qp));
 }
@@ -86,6 +91,7 @@ bool SendEngine::take_packet(QueuePair& qp, Outgoing& packet) {
     packet.is_response = !qp.responder.responses.empty() && (qp.responder_first || !has_request(qp));
     packet.qp = Ref{qp};
     packet.lane = qp.lane;
+    packet.not_before = {};
     packet.gathered = never;
     packet.loops_a_copy = false;
     packet.extents.clear();
@@ -96,13 +102,31 @@ bool SendEngine::take_packet(QueuePair& qp, Outgoing& packet) {
         return false;
     }
     Time allowed = qp.throttle ? nic_.congestion->charge(qp, packet.frame->size()) : Time{};
-    if (!packet.is_response) {
-        allowed = qp.pacer.limits() ? std::max(allowed, nic_.pacing->charge(qp, packet.frame->size())) : allowed;
-        packet.frame->tag.stamp(Stage::pacing, allowed, Time{});
+    if (!packet.is_response && qp.pacer.limits()) {
+        allowed = std::max(allowed, nic_.pacing->charge(qp, packet.frame->size()));
     }
+    note_choice(qp, packet, allowed);
     const Ticket context = nic_.caches->look_up(qp);
     packet.ticket = std::max(context, nic_.caches->look_up(packet.extents));
     return true;
+}
+
+void SendEngine::note_choice(QueuePair& qp, Outgoing& packet, Time allowed) {
+    const Time now = nic_.now();
+    const Time sendable =
+        packet.is_response ? std::exchange(qp.tally.last_response, now) : std::exchange(qp.tally.sendable_since, never);
+    Passage& passage = packet.frame->passage;
+    passage.is_first = packet.piece.is_first;
+    passage.paced = std::max(Time{}, allowed - sendable);
+    passage.chosen = now - nic_.delays.hop;  // the cycle in which the scheduler chooses is part of the lookup
+    passage.pipeline = nic_.delays.send_pipeline;
+    if (Journey* journey = packet.frame->tag.get()) {
+        passage.posted = journey->posted;
+        passage.request = journey->request;
+        if (packet.piece.is_first && packet.is_original) {
+            journey->chosen(sendable, allowed, passage.chosen, qp.tally.recovering.read(now));
+        }
+    }
 }
 
 void SendEngine::begin_packet(Outgoing& packet, wire::RoceHeaders headers, std::uint32_t payload_size) {
@@ -128,11 +152,7 @@ void SendEngine::on_looked_up(Pool<Outgoing>::Handle packet) {
 }
 
 void SendEngine::gather(Outgoing& packet) {
-    if (packet.is_response) {
-        packet.frame->service += nic_.delays.hop + nic_.delays.lookup;
-    } else {
-        packet.frame->tag.stamp(Stage::lookup, nic_.now(), nic_.delays.hop + nic_.delays.lookup);
-    }
+    packet.frame->passage.looked_up = {nic_.now(), nic_.delays.hop + nic_.delays.lookup};
     if (packet.extents.empty() || packet.qp.get() == nullptr) {
         on_gathered(packet, {nic_.now(), Time{}});
     } else {
@@ -142,12 +162,8 @@ void SendEngine::gather(Outgoing& packet) {
 }
 
 void SendEngine::on_gathered(Outgoing& packet, pcie::ReadTimes times) {
-    packet.gathered = times.arrives;
-    if (packet.is_response) {
-        packet.frame->service += times.service;
-    } else {
-        packet.frame->tag.stamp(Stage::payload_dma, times.arrives, times.service);
-    }
+    packet.gathered = std::max(times.arrives, packet.not_before);
+    packet.frame->passage.gathered = {times.arrives, times.service};
     Fifo<Pool<Outgoing>::Handle>& gathering = lanes_[packet.lane].gathering;
     while (!gathering.empty() && gathering.front()->gathered != never) {
         hand_over(*gathering.pop());
@@ -172,10 +188,8 @@ void SendEngine::hand_over(Outgoing& packet) {
         wire::seal(frame->bytes());
     }
     if (!qp->is_rc()) {
-        lane.departures.push({lane.handed_over, packet.qp, packet.end_psn});
+        lane.departures.push({lane.handed_over, packet.qp, packet.end_psn, packet.piece});
     }
-    frame->stage = packet.is_response ? Stage::remote_receive : Stage::send_pipeline;
-    frame->service += nic_.delays.send_pipeline;
     const Time ready = packet.gathered + nic_.delays.send_pipeline;
     if (packet.loops_a_copy) {
         ++loopback_packets_;
@@ -194,11 +208,21 @@ void SendEngine::on_sent(std::uint8_t lane, std::uint32_t size) {
     charge(lanes_[lane], Bytes{size} * -1);
     if (auto& departures = lanes_[lane].departures;
         !departures.empty() && departures.front().place == lanes_[lane].left) {
-        if (const Departure departure = departures.pop(); QueuePair* qp = departure.qp.get()) {
-            nic_.requester->on_left(*qp, departure.end_psn);
-        }
+        on_departure(departures.pop(), lane, size);
     }
     review(lane);
+}
+
+void SendEngine::on_departure(const Departure& departure, std::uint8_t lane, std::uint32_t size) {
+    QueuePair* qp = departure.qp.get();
+    if (qp == nullptr) {
+        return;
+    }
+    if (qp->observer != nullptr) {
+        const Time on_wire = lane == loopback_lane ? Time{} : wire::line_size(size) / nic_.port_rate;
+        qp->observer->on_left(departure.piece, {nic_.now(), nic_.now() + on_wire});
+    }
+    nic_.requester->on_left(*qp, departure.end_psn);
 }
 
 bool SendEngine::responses_have_left(const QueuePair& qp) const {
@@ -211,6 +235,7 @@ void SendEngine::send_at_once(const wire::RoceHeaders& headers, std::uint8_t lan
     begin_packet(packet, headers, headers.info().transport() == wire::Transport::congestion ? wire::cnp_payload : 0);
     std::fill(packet.payload.begin(), packet.payload.end(), 0);
     wire::seal(packet.frame->bytes());
+    packet.frame->passage.chosen = ready - nic_.delays.ack;
     packet.frame->service = nic_.delays.ack;
     if (lane == loopback_lane) {
         ++loopback_packets_;

@@ -21,7 +21,10 @@ struct Outgoing {
 
     Ref<QueuePair> qp;
     std::uint8_t lane = 0;
+    Time not_before{};
     Time gathered = never;
+    Piece piece;               ///< This and the next are for measurement.
+    bool is_original = false;  ///< Rather than sent again.
 };
 
 class SendEngine : Pinned {
@@ -50,6 +53,7 @@ private:
         std::uint64_t place = 0;  ///< In the lane's order.
         Ref<QueuePair> qp;
         std::uint64_t end_psn = 0;
+        Piece piece;
     };
 
     /// Each priority, and loopback, has its own share of the buffer, so that a pause on one does not stop the others.
@@ -71,6 +75,9 @@ private:
     void review(std::uint8_t lane);
     void choose();
     bool take_packet(QueuePair& qp, Outgoing& packet);
+    /// Starts the passage of a packet that has just been chosen, and that its rate has `allowed` since that time.
+    void note_choice(QueuePair& qp, Outgoing& packet, Time allowed);
+    void on_departure(const Departure& departure, std::uint8_t lane, std::uint32_t size);
     bool has_request(QueuePair& qp);
     bool has_work(QueuePair& qp);
     void on_looked_up(Pool<Outgoing>::Handle packet);

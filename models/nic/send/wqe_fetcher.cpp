@@ -25,14 +25,14 @@ WqeFetcher::WqeFetcher(Device& nic)
               [this](const Fetch& fetch, ByteView bytes, Time service) {
                   if (QueuePair* qp = fetch.owner()) {
                       qp->sq.fetching = false;
-                      qp->tally.fetching += nic_.now() - std::min(fetch.behind_since, nic_.now());
-                      parse(*qp, bytes, service);
+                      qp->tally.fetching += fetch.is_behind ? nic_.now() - fetch.asked : Time{};
+                      parse(*qp, fetch, bytes, service);
                   }
               }},
       pushes_{nic.scope.queue(),
               [this](const Push& push) {
                   if (QueuePair* qp = push.fetch.owner()) {
-                      parse(*qp, *push.bytes, nic_.delays.wqe);
+                      parse(*qp, push.fetch, *push.bytes, nic_.delays.wqe);
                   }
               }},
       fetches_{nic.counter("send_wqe_fetches", "Reads of send WQEs from host memory")},
@@ -52,14 +52,20 @@ void WqeFetcher::on_doorbell(QueuePair& qp, const Pushed& wqe, bool whole) {
         qp.pacer.resume(nic_.now());
     }
     sq.posted = posted;
+    nic_.scope.journeys.decoded(qp.number, static_cast<std::uint16_t>(posted), {nic_.now(), nic_.delays.doorbell},
+                                qp.tally.recovering.read(nic_.now()));
     if (whole && !sq.fetching && sq.requested + blocks == posted && blocks <= room(qp)) {
         ++pushed_;
         sq.requested = posted;
         auto bytes = pushed_bytes_.take();
         bytes->assign(wqe.begin(), wqe.begin() + std::size_t{blocks} * abi::block_size);
-        pushes_.push(nic_.now() + nic_.delays.wqe, {{Ref{qp}, sq.rewinds}, std::move(bytes)});
+        pushes_.push(nic_.now() + nic_.delays.wqe, {fetch_for(qp), std::move(bytes)});
     }
     refill(qp);
+}
+
+WqeFetcher::Fetch WqeFetcher::fetch_for(QueuePair& qp) const {
+    return {Ref{qp}, qp.sq.rewinds, nic_.now(), qp.tally.recovering.read(nic_.now()), qp.sq.requested < qp.sq.posted};
 }
 
 std::uint64_t WqeFetcher::room(const QueuePair& qp) const {
@@ -82,8 +88,7 @@ void WqeFetcher::refill(QueuePair& qp) {
         ++fetches_;
         sq.requested += blocks;
         sq.fetching = true;
-        reader_.read({Ref{qp}, sq.rewinds, sq.requested < sq.posted ? nic_.now() : never}, extents,
-                     pcie::Purpose::send_wqe);
+        reader_.read(fetch_for(qp), extents, pcie::Purpose::send_wqe);
     }
 }
 
@@ -96,7 +101,7 @@ void WqeFetcher::rewind(QueuePair& qp) {
     refill(qp);
 }
 
-void WqeFetcher::parse(QueuePair& qp, ByteView bytes, Time service) {
+void WqeFetcher::parse(QueuePair& qp, const Fetch& fetch, ByteView bytes, Time service) {
     SendRing& sq = qp.sq;
     ByteVector joined = std::exchange(sq.partial, {});
     if (!joined.empty()) {
@@ -116,7 +121,11 @@ void WqeFetcher::parse(QueuePair& qp, ByteView bytes, Time service) {
             const bool is_datagram = qp.is_ud() && wqe->error == abi::Syndrome::none;
             wqe->lane = is_datagram ? nic_.addresses.lane_for(wqe->datagram.path) : qp.lane;
             wqe->tag = nic_.scope.journeys.claim(qp.number, static_cast<std::uint16_t>(wqe->index));
-            wqe->tag.stamp(Stage::wqe_fetch, nic_.now(), nic_.delays.doorbell + service);
+            if (Journey* journey = wqe->tag.get()) {
+                journey->length = wqe->length;
+                journey->fetched(fetch.asked, fetch.qp_recovery, {nic_.now(), service},
+                                 qp.tally.recovering.read(nic_.now()));
+            }
             sq.recorded = wqe->end_index();
             qp.requester.window.add(std::move(wqe), qp.mtu());
         }

@@ -24,7 +24,9 @@ private:
     struct Fetch {
         Ref<QueuePair> qp;
         std::uint32_t rewinds = 0;
-        Time behind_since = never;  ///< When it began, if it had to leave WQEs for later.
+        Time asked{};            ///< This and the rest are for measurement.
+        Time qp_recovery{};      ///< What `QpTally::recovering` read then.
+        bool is_behind = false;  ///< Whether it had to leave WQEs for later.
 
         [[nodiscard]] QueuePair* owner() const;
     };
@@ -34,7 +36,8 @@ private:
     };
 
     [[nodiscard]] std::uint64_t room(const QueuePair& qp) const;
-    void parse(QueuePair& qp, ByteView bytes, Time service);
+    [[nodiscard]] Fetch fetch_for(QueuePair& qp) const;
+    void parse(QueuePair& qp, const Fetch& fetch, ByteView bytes, Time service);
 
     Device& nic_;
     DmaReader<Fetch> reader_;

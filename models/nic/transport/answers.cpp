@@ -24,7 +24,7 @@ wire::RoceHeaders headers_of(const QueuePair& qp, const Response& response, bool
 
 void Answers::acknowledge(QueuePair& qp, wire::Psn psn, std::uint8_t syndrome, Time ready) {
     Fifo<Response>& responses = qp.responder.responses;
-    const Response response{.psn = psn, .msn = qp.responder.msn, .syndrome = syndrome};
+    const Response response{.psn = psn, .msn = qp.responder.msn, .syndrome = syndrome, .ready = ready};
     if (nic_.send->responses_have_left(qp)) {
         nic_.send->send_at_once(headers_of(qp, response, true), qp.lane, ready + nic_.delays.ack);
         if (is_fatal(syndrome)) {
@@ -78,16 +78,17 @@ void Answers::next_packet(QueuePair& qp, Outgoing& packet) {
         piece = {};
     }
     const bool last = piece.length == response.remaining.length;
-    if (!response.started && response.counted) {
-        response.tag.start(nic_.now(), response.remaining.length);
-    }
     nic_.send->begin_packet(packet, headers_of(qp, response, last), piece.length);
+    packet.not_before = response.ready;
+    packet.piece = {piece.length, !response.started, last};
+    packet.is_original = response.counted;
+    packet.frame->tag = response.tag;
+    packet.frame->passage.kind = Passage::Kind::response;
+    packet.frame->passage.attempt = response.attempt;
     response.started = true;
     response.psn = response.psn + 1;
     response.remaining = response.remaining.after(piece.length);
     if (last) {
-        packet.frame->tag = response.tag;
-        packet.frame->service = response.service;
         state.fetches -= response.counted ? 1 : 0;
         if (is_fatal(state.responses.pop().syndrome)) {
             fail(qp);

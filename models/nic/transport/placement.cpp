@@ -43,7 +43,8 @@ Outcome Placement::place(QueuePair& qp, const Incoming& request, Time& sent) {
         return Outcome::access_error;
     }
     const pcie::WriteTimes times = nic_.receive->place(extents, payload);
-    request.tag.stamp(Stage::remote_receive, times.sent, request.service + times.sending);
+    nic_.receive->note_executed(request, {times.sent, times.sending});
+    nic_.receive->note_landed(qp, {length_of(payload), info.first, info.last}, times);
     sent = times.sent;
 
     ResponderState& state = qp.responder;

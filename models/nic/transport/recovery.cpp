@@ -19,7 +19,7 @@ bool Requester::on_response(QueuePair& qp, const Incoming& response) {
     const bool is_data = headers.info().operation != wire::Operation::acknowledge;
     const bool is_ack = !is_data && (headers.syndrome & wire::syndrome::kind_mask) == wire::syndrome::ack;
     bool done = true;
-    if (!acknowledge(qp, is_ack ? *psn + 1 : *psn, response.service)) {
+    if (!acknowledge(qp, is_ack ? *psn + 1 : *psn, response)) {
         if (!qp.requester.recovering) {
             ++implied_naks_;
             retry(qp);
@@ -49,16 +49,33 @@ bool Requester::on_data(QueuePair& qp, const Incoming& response, std::uint64_t p
         return false;
     } else {
         const pcie::WriteTimes times = nic_.receive->place(extents, payload);
-        advance(qp, psn + 1, times.sent, response.service + times.sending);
+        const Piece piece{length_of(payload), offset == 0, psn + 1 == wqe.end_psn};
+        nic_.receive->note_landed(qp, piece, times);
+        if (Journey* journey = response.tag.get()) {
+            journey->follow(*response.passage, piece.is_first);
+        }
+        if (Journey* journey = piece.is_last ? wqe.tag.get() : nullptr) {
+            journey->acknowledge(*response.passage,
+                                 {times.sent, response.service + nic_.receive->latency() + times.sending});
+        }
+        advance(qp, psn + 1);
     }
     return true;
 }
 
 void Requester::on_left(QueuePair& qp, std::uint64_t end_psn) {
-    if (qp.sends()) {
-        acknowledge(qp, end_psn, Time{});
-        settle(qp);
+    if (!qp.sends()) {
+        return;
     }
+    const SendWindow& window = qp.requester.window;
+    while (window.unacknowledged() < end_psn) {
+        const Wqe& wqe = *window.oldest();
+        if (Journey* journey = wqe.end_psn <= end_psn ? wqe.tag.get() : nullptr) {
+            journey->leave({nic_.now(), nic_.receive->latency()});
+        }
+        advance(qp, std::min(end_psn, wqe.end_psn));
+    }
+    settle(qp);
 }
 
 void Requester::on_nak(QueuePair& qp, std::uint8_t syndrome) {
@@ -93,7 +110,7 @@ void Requester::on_rnr_nak(QueuePair& qp, std::uint8_t timer) {
     go_back(qp);
     state.rnr_wait = true;
     state.deadline = nic_.now() + wire::rnr_delay(timer);
-    qp.tally.not_ready += wire::rnr_delay(timer);
+    qp.tally.not_ready.start(nic_.now());
     if (for_ever && state.attempt_epoch == nic_.scope.queue().epoch()) {
         qp.timer.retry_in_vain_at(state.deadline);
     } else {
@@ -101,26 +118,39 @@ void Requester::on_rnr_nak(QueuePair& qp, std::uint8_t timer) {
     }
 }
 
-bool Requester::acknowledge(QueuePair& qp, std::uint64_t end, Time service) {
+bool Requester::acknowledge(QueuePair& qp, std::uint64_t end, const Incoming& answer) {
     const SendWindow& window = qp.requester.window;
     while (window.unacknowledged() < end) {
-        if (window.oldest()->fetches()) {
+        const Wqe& wqe = *window.oldest();
+        if (wqe.fetches()) {
             return false;
         }
-        advance(qp, std::min(end, window.oldest()->end_psn), nic_.now(), service);
+        if (Journey* journey = wqe.end_psn <= end ? wqe.tag.get() : nullptr) {
+            journey->acknowledge(*answer.passage, {nic_.now(), answer.service + nic_.receive->latency()});
+        }
+        advance(qp, std::min(end, wqe.end_psn));
     }
     return true;
 }
 
-void Requester::advance(QueuePair& qp, std::uint64_t end, Time at, Time service) {
+void Requester::note_progress(QueuePair& qp) const {
+    if (qp.tally.recovering.is_running() && !qp.requester.window.is_resending()) {
+        qp.tally.recovering.stop(nic_.now());
+    }
+}
+
+void Requester::advance(QueuePair& qp, std::uint64_t end) {
     RequesterState& state = qp.requester;
     state.window.acknowledge(end);
+    note_progress(qp);
     state.retries_used = state.rnr_retries_used = 0;
-    state.recovering = state.rnr_wait = false;
+    state.recovering = false;
+    if (std::exchange(state.rnr_wait, false)) {
+        qp.tally.not_ready.stop(nic_.now());
+    }
     state.attempt_epoch = 0;
     restart_timer(qp);
-    if (const Wqe& wqe = *state.window.oldest(); end == wqe.end_psn) {
-        wqe.tag.stamp(Stage::ack, at, service);
+    if (end == state.window.oldest()->end_psn) {
         complete_oldest(qp, abi::Syndrome::none);
         complete_key_changes(qp);
     }
@@ -140,6 +170,8 @@ void Requester::retry(QueuePair& qp) {
 
 void Requester::go_back(QueuePair& qp) {
     qp.requester.window.go_back();
+    qp.tally.recovering.start(nic_.now());
+    qp.tally.sendable_since = never;
     qp.requester.recovering = true;
     qp.requester.deadline = never;
     nic_.fetcher->rewind(qp);
@@ -159,10 +191,13 @@ void Requester::on_timer(QueuePair& qp) {
     }
     state.deadline = never;
     if (std::exchange(state.rnr_wait, false)) {
+        qp.tally.not_ready.stop(nic_.now());
         state.attempt_epoch = nic_.scope.queue().epoch();
     } else {
         ++timeouts_;
-        qp.tally.timed_out += wire::ack_timeout(qp.attributes().timeout);
+        const Time timeout = wire::ack_timeout(qp.attributes().timeout);
+        qp.tally.timed_out += timeout;
+        qp.tally.recovering.add(qp.tally.recovering.is_running() ? Time{} : timeout);
         retry(qp);
     }
     settle(qp);

@@ -94,17 +94,20 @@ bool Requester::next_packet(QueuePair& qp, Outgoing& packet) {
         const std::uint32_t again = wqe.fetches() ? wqe.length - offset : length;
         resent_bytes_ += again;
         qp.tally.resent_bytes += again;
-    } else if (offset == 0) {
-        wqe.tag.start(nic_.now(), wqe.length);
     }
+    packet.piece = {length, offset == 0, end == wqe.end_psn};
+    packet.is_original = !window.is_resending();
+    packet.frame->tag = wqe.tag;
+    packet.frame->passage.kind = qp.is_rc() ? Passage::Kind::request : Passage::Kind::unreliable;
+    packet.frame->passage.attempt = qp.sq.rewinds;
     window.sent(end, asks_for_answer);
+    note_progress(qp);
     packet.end_psn = end;
     // The timer runs for the oldest packet that lacks its answer, so a later one must not put it off.
     if (asks_for_answer && qp.requester.deadline == never) {
         restart_timer(qp);
     }
     if (end == wqe.end_psn) {
-        packet.frame->tag = wqe.tag;
         nic_.fetcher->refill(qp);
     }
     return true;
@@ -171,6 +174,9 @@ void Requester::complete_key_changes(QueuePair& qp) {
 void Requester::complete_oldest(QueuePair& qp, abi::Syndrome syndrome) {
     const auto wqe = qp.requester.window.retire();
     qp.sq.retired = wqe->end_index();
+    if (Journey* journey = wqe->tag.get()) {
+        journey->retire(nic_.now());
+    }
     if (syndrome != abi::Syndrome::none || (wqe->flags & abi::wqe_signalled) != 0) {
         nic_.completions->complete_send(qp, *wqe, syndrome);
     }

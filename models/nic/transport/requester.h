@@ -44,8 +44,10 @@ private:
     void on_nak(QueuePair& qp, std::uint8_t syndrome);
     void on_rnr_nak(QueuePair& qp, std::uint8_t timer);
     /// False if that would skip a READ or an atomic whose answer is missing.
-    bool acknowledge(QueuePair& qp, std::uint64_t end, Time service);
-    void advance(QueuePair& qp, std::uint64_t end, Time at, Time service);
+    bool acknowledge(QueuePair& qp, std::uint64_t end, const Incoming& answer);
+    void advance(QueuePair& qp, std::uint64_t end);
+    /// For measurement: a recovery ends once all that had been sent is sent again or acknowledged.
+    void note_progress(QueuePair& qp) const;
     void retry(QueuePair& qp);
     void go_back(QueuePair& qp);
     void restart_timer(QueuePair& qp);

@@ -90,12 +90,14 @@ Outcome Responder::execute_fetch(QueuePair& qp, const Incoming& request) {
     while (state.history.size() >= depth) {
         state.history.pop();
     }
+    nic_.receive->note_executed(request, {nic_.now()});
     respond(qp, request, state.history.push(fetch), false);
     return Outcome::done;
 }
 
 void Responder::respond(QueuePair& qp, const Incoming& request, const AnsweredFetch& fetch, bool repeated) {
     read_requests_ += fetch.original ? 0 : 1;
+    qp.tally.repeated_fetches += repeated ? 1 : 0;
     nic_.answers->respond(
         qp, {.psn = request.packet.headers.psn,
              .msn = qp.responder.msn,
@@ -104,7 +106,7 @@ void Responder::respond(QueuePair& qp, const Incoming& request, const AnsweredFe
              .remaining = fetch.original ? Sge{} : remote_range(request.packet.headers),
              .original = fetch.original.value_or(0),
              .tag = request.tag,
-             .service = request.service});
+             .attempt = qp.tally.repeated_fetches});
 }
 
 void Responder::refuse(QueuePair& qp, wire::Psn psn, Outcome outcome) {

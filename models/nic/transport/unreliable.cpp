@@ -62,8 +62,10 @@ bool Unreliable::on_datagram(QueuePair& qp, const Incoming& datagram) {
     if (!nic_.receive->has_translations(payload.empty() ? header_extents : extents)) {
         return false;
     }
-    nic_.receive->place(header_extents, ip_header);
-    nic_.receive->place(extents, payload);
+    const pcie::WriteTimes header_times = nic_.receive->place(header_extents, ip_header);
+    pcie::WriteTimes times = nic_.receive->place(extents, payload);
+    times = payload.empty() ? header_times : times;
+    nic_.receive->note_landed(qp, {length_of(payload), true, true}, times);
     ++qp.tally.unreliable_received;
     const bool immediate = headers.info().extra == wire::Extra::immediate;
     nic_.completions->complete_receive(qp, immediate ? abi::CqeOpcode::send_imm : abi::CqeOpcode::send,

@@ -10,10 +10,26 @@ namespace rnicsim::cli {
 namespace {
 
 /// By `Stage`: the block in which it ends.
-constexpr auto blocks_of_stages = std::to_array<std::string_view>(
-    {"driver", "nic.doorbells", "nic.wqe_fetch", "nic.pacer", "nic.send_engine", "pcie.down", "wire",
-     "nic.receive_engine", "pcie.up", "nic.receive_engine", "nic.receive_engine", "pcie.up", "nic.completions",
-     "nic.completions", "driver", "driver"});
+constexpr auto blocks_of_stages = std::to_array<std::string_view>({"driver",
+                                                                   "nic.doorbells",
+                                                                   "nic.send_engine",
+                                                                   "nic.wqe_fetch",
+                                                                   "nic.pacer",
+                                                                   "nic.send_engine",
+                                                                   "nic.send_engine",
+                                                                   "pcie.down",
+                                                                   "wire",
+                                                                   "wire",
+                                                                   "nic.receive_engine",
+                                                                   "pcie.up",
+                                                                   "nic.receive_engine",
+                                                                   "nic.send_engine",
+                                                                   "nic.receive_engine",
+                                                                   "pcie.up",
+                                                                   "nic.completions",
+                                                                   "nic.completions",
+                                                                   "driver",
+                                                                   "driver"});
 static_assert(blocks_of_stages.size() == stage_count);
 
 /// Perfetto keeps whole nanoseconds. Both ends of a slice are cut to those first, so that neighbours cannot overlap.
@@ -82,18 +98,17 @@ void Timeline::add_journey(const std::string& host, std::uint32_t queue, const J
     };
     edge('b', owner, journey.posted,
          fmt::format(R"(,"args":{{"wqe":{},"succeeded":{}}})", journey.wqe_index, journey.succeeded));
-    const auto stages = journey.stages();
     Time end = journey.posted;
     bool is_first = true;
-    for (std::size_t index = 0; index < stage_count; ++index) {
-        const Time start = std::exchange(end, end + stages.at(index).total);
+    for (const auto& [stage, milestone] : journey.legs()) {
+        const auto index = static_cast<std::size_t>(stage);
+        const Time start = std::exchange(end, milestone.at);
         if (whole_ns(start) == whole_ns(end)) {
             continue;
         }
         edge('b', stage_names.at(index), start,
-             fmt::format(R"(,"args":{{"service_ns":{}}})", to_ns(stages.at(index).service)));
+             fmt::format(R"(,"args":{{"service_ns":{}}})", to_ns(milestone.service)));
         edge('e', stage_names.at(index), end);
-        const auto stage = static_cast<Stage>(index);
         const bool is_remote = journey.responder != nullptr && (stage == Stage::wire || stage == Stage::remote_receive);
         write(fmt::format(
             R"("ph":"X",{},"cat":"request","name":"{} WQE {}: {}","ts":{},"dur":0,"bind_id":{},"flow_in":{},"flow_out":{})",

@@ -89,8 +89,9 @@ class Simulator:
         self.folder = folder
         self.runs = 0
 
-    def __call__(self, scenario: str | bytes | Path, *settings: str, record: str = "", status: int = 0,
+    def __call__(self, scenario: str | bytes | Path, *settings: str, record: str = "", status: int | None = 0,
                  program: Path = RELEASE) -> Run:
+        """With a status of None, requests may fail."""
         self.runs += 1
         file = scenario if isinstance(scenario, Path) else self.folder / "scenario.toml"
         if not isinstance(scenario, Path):
@@ -98,8 +99,10 @@ class Simulator:
         out = self.folder / f"out{self.runs}"
         options = [word for setting in settings for word in ("--set", setting)] + ["--record", record] * bool(record)
         done = command("run", file, "--out", out, *options, program=program, folder=self.folder)
-        assert done.returncode == status, done.stdout + done.stderr
-        return Run(done.returncode, done.stdout, done.stderr, out)
+        assert done.returncode in ((0, 1) if status is None else (status,)), done.stdout + done.stderr
+        ended = Run(done.returncode, done.stdout, done.stderr, out)
+        assert not (out / "results.json").exists() or ended.total("stage_stamps_out_of_order") == 0
+        return ended
 
 
 @pytest.fixture

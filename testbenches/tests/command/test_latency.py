@@ -1,7 +1,7 @@
 """The stages of a request, against arithmetic."""
 
 import pytest
-from conftest import Simulator, flow
+from conftest import Simulator, fault, flow
 
 ONE_WRITE = 'profile = "frozen"\n' + flow(size="8B", count=1)
 
@@ -32,13 +32,17 @@ def by_hand(nic_hertz: int) -> dict[str, int]:
     stages = {
         "driver": cpu(180 + 60 + 3 * 10) + cpu(60),  # three segments, then one write-combined line
         "doorbell": tlp(24 + 64) + pcie,  # BlueFlame carries the WQE
+        "send_queue": 0,
         "wqe_fetch": nic(20) + nic(20),
+        "scheduler": 0,
         "lookup": nic(1) + nic(30),
         "payload_dma": tlp(24) + pcie + memory(8) + 90_000 + tlp(20 + 8) + pcie,
         "send_pipeline": nic(60),
+        "earlier_packets": 0,
         "wire": cable(14 + 20 + 8 + 12 + 16 + 8 + 4),
         "remote_receive": receive + tlp(24 + 8),
         "ack": nic(20) + cable(14 + 20 + 8 + 12 + 4 + 4) + receive,
+        "recovery": 0,
         "cqe_write": nic(30) + tlp(24 + 64) + pcie + memory(64) + 60_000,
     }
     spin_starts = stages["driver"] + cpu(40)  # after one empty poll
@@ -67,7 +71,9 @@ def test_halving_the_nic_clock_moves_only_the_nic_s_stages(run: Simulator) -> No
 
 @pytest.mark.parametrize("keys", [
     {}, {"op": "read"}, {"op": "send", "size": "100B", "inline": "128B"}, {"signal_every": 16, "post_list": 4},
-    {"to": "host0"}, {"size": "0B"}, {"completion": "event", "threads": 3}, {"op": "send", "rx_depth": 1, "count": 50}])
+    {"to": "host0"}, {"size": "0B"}, {"completion": "event", "threads": 3}, {"op": "send", "rx_depth": 1, "count": 50},
+    {"transport": "uc", "to": "host0"}, {"transport": "ud", "op": "send", "size": "1KiB", "to": "host0"},
+    {"transport": "uc"}, {"op": "fetch_add", "size": "8B"}])
 @pytest.mark.parametrize("loss", [0, 0.001])
 def test_stages_add_up_to_the_latency(run: Simulator, keys: dict[str, object], loss: float) -> None:
     result = run(flow(**{"size": "10KiB", **keys}), f"link.loss={loss}").flow()
@@ -103,3 +109,40 @@ def test_the_stages_add_up_when_congestion_control_holds_requests_back(run: Simu
     done = run("hosts = 3\n" + flow(pattern="incast", count=100, depth=4), "nic.congestion_control=dcqcn")
     assert done.stages()["pacing"] > 1000
     assert sum(done.stages().values()) == pytest.approx(done.flow()["latency_ns"]["mean"])
+
+
+def test_the_wait_behind_earlier_requests_is_the_send_queue_s(run: Simulator) -> None:
+    alone, queued = run(flow(depth=1)).stages(), run(flow(depth=64)).stages()
+    assert queued["send_queue"] > 0.9 * sum(queued.values()) and alone["send_queue"] == 0
+    assert queued["wqe_fetch"] < 1000 and queued["lookup"] == alone["lookup"] == 31
+
+
+def test_the_wait_for_other_qps_is_the_scheduler_s(run: Simulator) -> None:
+    stages = run(flow(size="4KiB", qps=200, depth=1, count=4000)).stages()
+    assert stages["scheduler"] > 0.8 * sum(stages.values()) and stages["send_queue"] == 0
+
+
+@pytest.mark.parametrize("op", ["write", "send", "read"])
+def test_a_message_s_own_packets_are_service(run: Simulator, op: str) -> None:
+    done = run(flow(op=op, size="512KiB", count=1))
+    assert done.stages("service_ns")["earlier_packets"] == pytest.approx(127 * (4096 + 82) * 8 / 100, rel=0.001)
+    assert done.stages()["lookup"] == 31 and sum(done.stages("wait_ns").values()) < 0.01 * sum(done.stages().values())
+
+
+def test_a_cache_miss_is_in_lookup(run: Simulator) -> None:
+    scattered = flow(size="64B", qps=64, depth=1, count=640, arrival="constant", offered="100kpps")
+    assert run(scattered, "nic.qp_cache_entries=4").stages()["lookup"] > 400 + run(scattered).stages()["lookup"]
+
+
+@pytest.mark.parametrize("op", ["write", "read"])
+@pytest.mark.parametrize("sender", ["host0", "host1"])
+def test_a_timeout_is_recovery(run: Simulator, op: str, sender: str) -> None:
+    one = flow(op=op, size="100B", count=1, timeout=8)
+    clean, lossy = run(one).stages(), run(one + fault("drop", from_=sender, start="0us", nth=1)).stages()
+    assert clean.pop("recovery") == 0 and lossy.pop("recovery") == pytest.approx(4096 * 2 ** 8, rel=0.003)
+    assert sum(lossy.values()) < 2 * sum(clean.values())
+
+
+def test_a_wait_after_an_rnr_nak_is_recovery_for_the_requests_behind_it_too(run: Simulator) -> None:
+    stages = run(flow(op="send", size="64B", rx_depth=2, depth=16, count=200)).stages()
+    assert stages["recovery"] > 0.98 * sum(stages.values())

@@ -16,7 +16,16 @@ SystemConfig frozen(std::vector<std::string> settings) {
 
 }  // namespace
 
-Bench::Bench(std::vector<std::string> settings) : System{frozen(std::move(settings))} { limit_time(24h); }
+Bench::Bench(std::vector<std::string> settings) : System{frozen(std::move(settings))} {
+    limit_time(24h);
+    for (std::size_t index = 0; index < config().hosts.size(); ++index) {
+        host(index).scope().journeys.record_to([](std::uint32_t queue, const Journey& journey) {
+            if (journey.is_out_of_order()) {
+                FAIL_CHECK("a stage of WQE " << journey.wqe_index << " of queue " << queue << " ends before it begins");
+            }
+        });
+    }
+}
 
 Side::Side(Host& host, const SideOptions& options)
     : context{host.process()},

@@ -12,7 +12,8 @@ namespace rnicsim::test {
 
 inline constexpr unsigned all_access = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ;
 
-/// Two hosts of the frozen profile, with a limit on simulated time.
+/// Two hosts of the frozen profile, with a limit on simulated time. A stage's stamp that is out of order fails the
+/// test.
 class Bench : public System {
 public:
     explicit Bench(std::vector<std::string> settings = {});

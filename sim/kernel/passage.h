@@ -1,0 +1,46 @@
+// The times of one packet. They travel beside it, never in its bytes, and no model decides anything by them.
+#pragma once
+
+#include <cstdint>
+
+#include "sim/base/units.h"
+
+namespace rnicsim {
+
+/// The end of a step, and what the step would have taken with nothing in its way.
+struct Milestone {
+    Time at{};
+    Time service{};
+};
+
+struct Interval {
+    Time begin{};
+    Time end{};
+
+    [[nodiscard]] Time length() const { return end - begin; }
+};
+
+/// How a packet got through its sender. A packet may be lost or sent twice, so these times count towards its request's
+/// stages only once the other end has accepted it.
+struct Passage {
+    enum class Kind : std::uint8_t {
+        other,       ///< An ACK that skipped the scheduler, or a frame that no QP sent.
+        request,     ///< Of an RC QP.
+        unreliable,  ///< A request that is complete once it has left.
+        response,
+    };
+
+    Kind kind = Kind::other;
+    bool is_first = false;      ///< Of its message.
+    std::uint32_t attempt = 0;  ///< Rises each time that the QP goes back to send packets again.
+    std::uint64_t request = 0;  ///< How many requests were posted to the QP before this packet's.
+    Time posted = never;        ///< When its request was. `never` if nobody times that.
+    Time paced{};               ///< For how long a rate limit or congestion control held it back.
+    Time chosen{};              ///< When the scheduler took it. For an ACK that skipped it, when the ACK fell due.
+    Milestone looked_up;
+    Milestone gathered;
+    Time pipeline{};  ///< The service from `gathered` to the port.
+    Interval on_wire;
+};
+
+}  // namespace rnicsim
