@@ -50,6 +50,15 @@ void add_jobs(CLI::App& command, unsigned& jobs) {
         ->check(CLI::Range(1, 4096));
 }
 
+CLI::App* add_explain(CLI::App& app, ExplainOptions& options) {
+    CLI::App* command = app.add_subcommand("explain", "Find out by experiment what limits each flow of a scenario");
+    command->add_option("FILE", options.file, "The scenario, in TOML")->required();
+    add_overrides(*command, options.overrides);
+    add_jobs(*command, options.jobs);
+    command->add_option("--out", options.out, "Write explain.json and report.html here")->type_name("DIR");
+    return command;
+}
+
 CLI::App* add_sweep(CLI::App& app, SweepOptions& options) {
     CLI::App* command = app.add_subcommand("sweep", "Simulate a scenario for each combination of some settings");
     command->add_option("FILE", options.each.file, "The scenario, in TOML")->required();
@@ -150,6 +159,8 @@ int rnicsim::command_line(int argc, char* argv[], const char* preload_library) {
     ParamsOptions params_options;
     const CLI::App* run_command = add_run(app, run_options);
     const CLI::App* exec_command = add_exec(app, run_options);
+    ExplainOptions explain_options;
+    const CLI::App* explain_command = add_explain(app, explain_options);
     const CLI::App* trace_command = add_trace(app, trace_options);
     SweepOptions sweep_options;
     MergeOptions merge_options;
@@ -167,6 +178,9 @@ int rnicsim::command_line(int argc, char* argv[], const char* preload_library) {
     return static_cast<int>(guarded([&] {
         if (run_command->parsed() || exec_command->parsed()) {
             return run(run_options);
+        }
+        if (explain_command->parsed()) {
+            return explain(explain_options);
         }
         if (trace_command->parsed()) {
             return trace(trace_options);

@@ -20,6 +20,14 @@ struct RunOptions {
 };
 ExitStatus run(const RunOptions& options);
 
+struct ExplainOptions {
+    std::filesystem::path file;
+    std::vector<std::string> overrides;
+    std::filesystem::path out;
+    unsigned jobs = 0;
+};
+ExitStatus explain(const ExplainOptions& options);
+
 struct TraceOptions {
     bool update = false;
     std::vector<std::filesystem::path> files;

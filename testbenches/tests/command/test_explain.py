@@ -1,0 +1,93 @@
+"""`rnicsim explain`, and whether the quick verdict agrees with it."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import pytest
+from conftest import ROOT, Simulator, command, example, flow, shared, table
+from pytest import approx
+
+sys.path.append(str(ROOT / "testbenches/benchmark"))
+from verdicts import verdicts_of  # noqa: E402
+
+BULK = flow(count=150, depth=16)
+
+
+def explain(folder: Path, scenario: str | Path, *options: str, status: int = 0) -> tuple[Any, str]:
+    file = scenario if isinstance(scenario, Path) else folder / "explained.toml"
+    if isinstance(scenario, str):
+        file.write_text(scenario)
+    done = command("explain", file, "--out", folder / "explained", *options)
+    assert done.returncode == status, done.stdout + done.stderr
+    return json.loads((folder / "explained/explain.json").read_text())["flows"], done.stdout
+
+
+def test_each_relief_is_an_experiment_that_run_repeats(run: Simulator, tmp_path: Path) -> None:
+    scarce = ["pcie.tags=8", "pcie.latency=800ns"]
+    flows, text = explain(tmp_path, BULK, *(word for setting in scarce for word in ("--set", setting)))
+    reliefs = flows["f"]["reliefs"]
+    assert (reliefs[0]["resource"], reliefs[0]["gain"]) == ("host0.pcie.tags", approx(1, abs=0.05))
+    assert [each["gain"] for each in reliefs] == sorted((each["gain"] for each in reliefs), reverse=True)
+    assert "--set " + reliefs[0]["settings"][0] in text and "####" in text
+    before = run(BULK, *scarce).flow()
+    for relief in reliefs:
+        after = run(BULK, *scarce, *relief["settings"]).flow()
+        assert relief["gain"] == approx(after["goodput_gbps"] / before["goodput_gbps"] - 1)
+        assert relief["p99_gain"] == approx(1 - after["latency_ns"]["p99"] / before["latency_ns"]["p99"])
+        assert f"`{relief['resource'].split('.', 1 + relief['resource'].startswith('flow'))[-1]}`" in (
+            ROOT / "docs/bottlenecks.md").read_text()
+
+
+def test_two_limits_that_are_equally_tight_are_found_together(tmp_path: Path) -> None:
+    flows, text = explain(tmp_path, BULK, "--set", "memory.bandwidth=40Gbps")
+    first, second, third = flows["f"]["reliefs"][:3]
+    assert {first["resource"], second["resource"]} == {"host0.memory.bandwidth", "host1.memory.bandwidth"}
+    assert first["together_with"] == [second["resource"]] and " with " in text
+    assert first["gain"] == second["gain"] > 0.9 and first["gain_alone"] < 0.05 and third["gain"] < 0.05
+
+
+def test_a_bystander_is_told_of_the_cause_of_its_pauses(tmp_path: Path) -> None:
+    flows, _ = explain(tmp_path, example("pause_spreading"))
+    gains = {relief["resource"]: relief["gain"] for relief in flows["bystander"]["reliefs"]}
+    assert gains["host1.pcie.up"] > 0.5 and gains["host0.pause"] > 0.5
+
+
+def test_the_answer_does_not_depend_on_the_jobs(tmp_path: Path) -> None:
+    assert explain(tmp_path, BULK, "--jobs", "1") == explain(tmp_path, BULK, "--jobs", "3")
+
+
+def test_what_cannot_be_relieved_is_listed(tmp_path: Path) -> None:
+    flows, text = explain(tmp_path, BULK, "--set", "link.rate=1600Gbps")
+    assert "host0.wire" in flows["f"]["untried"] and "not tried" in text
+
+
+def test_expectations_are_not_held_against_the_experiments(tmp_path: Path) -> None:
+    assert explain(tmp_path, example("bulk_write"), "--set", "flow.bulk.count=100")[0]["bulk"]["reliefs"][0][
+        "resource"] == "host0.wire"
+
+
+@pytest.mark.parametrize("scenario, status, words", [
+    (table("generator", size="64B", count=10), 2, "has no [[flow]]"),
+    (flow(sise="1B"), 2, "sise"),
+    ('time_limit = "1us"\n' + BULK, 3, "time limit")])
+def test_a_scenario_that_cannot_be_explained_says_why(tmp_path: Path, scenario: str, status: int, words: str) -> None:
+    (tmp_path / "s.toml").write_text(scenario)
+    done = command("explain", tmp_path / "s.toml", "--out", tmp_path / "out")
+    assert done.returncode == status and words in done.stderr and not (tmp_path / "out/explain.json").exists()
+
+
+@pytest.mark.parametrize("seed", range(20_000, 20_008))
+def test_the_quick_verdict_gains_at_least_half_of_the_best(tmp_path: Path, seed: int) -> None:
+    verdicts = verdicts_of(seed, tmp_path)
+    assert verdicts and [str(verdict) for verdict in verdicts if not verdict.agrees] == []
+
+
+@pytest.mark.parametrize("case, settings, name, ending", [
+    ("collapse", [], "ws", "retries"),
+    ("dcqcn_blame", ["nic.congestion_control=dcqcn"], "a2a", "congestion_control"),
+    ("tags_blame", ["flow.bulk.count=60", "pcie.tags=64"], "bulk", "pcie.tags"),
+    ("mice", [], "mice", "depth")])
+def test_verdicts_that_once_misled(run: Simulator, case: str, settings: list[str], name: str, ending: str) -> None:
+    assert run(shared(f"cases/scenarios/{case}.toml"), *settings).flow(name)["bottleneck"].endswith("." + ending)
