@@ -173,7 +173,8 @@ Json qp_of(const SystemConfig& config, const exec::QpStats& qp) {
               {"rate_mpps", ratio(1e3 * messages, span)},
               {"latency_ns", distribution_of(qp.times.latency)}};
     // A program may set a rate limit at any time, and send any datagram to its own host.
-    json["stages"] = stages_of(config, qp.times, {qp.is_reliable, true, qp.times.total_of(Stage::remote_receive) != 0});
+    json["stages"] =
+        stages_of(config, qp.times, {qp.is_reliable, true, qp.times.sum_of(Stage::remote_receive).total != 0});
     return json;
 }
 

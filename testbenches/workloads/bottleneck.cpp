@@ -15,21 +15,28 @@ double headroom(double utilisation) { return gain_of_saving(1 - utilisation); }
 
 bool serves(const Suspect& suspect) { return suspect.rank <= Rank::server; }
 
+/// Pauses and the send buffer stand at their limit whenever anything behind them is nearly saturated.
+double fullness_of(const Suspect& suspect) {
+    const bool is_backlog = suspect.rank == Rank::pause || suspect.rank == Rank::send_buffer;
+    return suspect.carries_payload ? (is_backlog ? 0.88 : 1) * suspect.pressure : 0;
+}
+
 /// The cause among the suspects that are about as full as the fullest.
 const Suspect* fullest_cause(const std::vector<Suspect>& suspects) {
     double highest = 0;
     for (const Suspect& each : suspects) {
-        highest = std::max(highest, each.pressure);
+        highest = std::max(highest, fullness_of(each));
     }
+    const auto likelihood = [](const Suspect& each) {
+        return std::pair{-static_cast<int>(each.rank), each.utilisation + each.own_share / 10};
+    };
     const Suspect* found = nullptr;
     for (const Suspect& each : suspects) {
         // A server that holds others up has no idle time to speak of, while a window has slack as it is refilled.
-        const bool is_full = each.pressure >= (serves(each) ? 0.97 : 0.9) * highest;
+        const bool is_full = fullness_of(each) >= (serves(each) ? 0.97 : 0.9) * highest;
         // A wait counts with the time of its partner, but is no cause if nearly all of that is the partner's.
         const bool is_own_doing = each.utilisation >= 0.2 * each.pressure;
-        const bool is_likelier = found == nullptr || (each.rank != found->rank ? each.rank < found->rank
-                                                                               : each.utilisation > found->utilisation);
-        found = is_full && is_own_doing && is_likelier ? &each : found;
+        found = is_full && is_own_doing && (found == nullptr || likelihood(each) > likelihood(*found)) ? &each : found;
     }
     return found;
 }
@@ -42,11 +49,20 @@ public:
 
     [[nodiscard]] const Suspect* fullest() const { return fullest_; }
 
-    /// Twice as much of it saves half of the flow's time there, and of the time in its queue.
+    /// Twice as much of it saves half of the time that a request spends in it or in its queue.
     [[nodiscard]] double of(const Suspect& suspect) const {
-        const double queueing = &suspect == fullest_ ? seen_.waiting : 0;
-        const double time = std::min(suspect.utilisation, suspect.utilisation * suspect.own_share + queueing);
-        return within_load(gain_of_saving(time / 2));
+        if (!suspect.carries_payload) {
+            // The queue is that of other traffic, and most of it goes.
+            return within_load(gain_of_saving(0.75 * std::min(suspect.pressure, seen_.waiting_without_payload)));
+        }
+        const double service = suspect.utilisation * suspect.own_share / std::max(1.0, seen_.in_flight);
+        // While its window is not full, a request waits to be posted.
+        const double queueing = &suspect == fullest_ ? seen_.waiting + (1 - own_.depth) * suspect.own_share : 0;
+        double gain = gain_of_saving(std::min(suspect.pressure, service + queueing) / 2);
+        if (constexpr double saturated = 0.92; suspect.pressure < saturated) {
+            gain = std::min(gain, std::max(gain_of_saving(service / 2), lead_of(suspect)));
+        }
+        return within_load(gain);
     }
 
     [[nodiscard]] double of_depth() const {
@@ -55,7 +71,7 @@ public:
 
     /// Twice the messages spread the start and the end over twice the time.
     [[nodiscard]] double of_count() const {
-        const double idle = 1 - std::max(busiest(), own_.offered);
+        const double idle = 1 - std::min(1.0, std::max(busiest() + seen_.waiting_without_payload, own_.offered));
         return gain_of_saving((seen_.fits_in_window ? idle : std::min(idle, seen_.ramp)) / 2);
     }
 
@@ -82,6 +98,16 @@ public:
 private:
     [[nodiscard]] double busiest() const { return fullest_ != nullptr ? fullest_->pressure : 0; }
 
+    /// What it can gain before another is as busy as it is now.
+    [[nodiscard]] double lead_of(const Suspect& suspect) const {
+        double next = 0;
+        for (const Suspect& each : seen_.suspects) {
+            const bool is_other = serves(each) && each.carries_payload && kind_of(each.name) != kind_of(suspect.name);
+            next = std::max(next, is_other ? each.utilisation : 0);
+        }
+        return headroom(std::min(1.0, next / std::max(suspect.pressure, 1e-9)));
+    }
+
     [[nodiscard]] double busiest_server() const {
         double most = 0;
         for (const Suspect& each : seen_.suspects) {
@@ -95,7 +121,9 @@ private:
         double gain = 1;
         for (const Suspect& each : seen_.suspects) {
             const double taken = (1 - each.own_share) / (1 + each.own_share) * (1 - seen_.waiting);
-            gain = std::min(gain, std::max(taken, headroom(std::min(1.0, each.pressure + ramp))));
+            gain = !each.carries_payload
+                       ? gain
+                       : std::min(gain, std::max(taken, headroom(std::min(1.0, each.pressure + ramp))));
         }
         return gain;
     }
@@ -111,6 +139,19 @@ private:
 };
 
 }  // namespace
+
+std::string_view kind_of(std::string_view resource) {
+    if (resource.starts_with("flow.")) {
+        return resource.substr(resource.rfind('.') + 1);
+    }
+    if (resource.ends_with(".pause")) {
+        return "pause";
+    }
+    if (!resource.starts_with("host")) {
+        return resource.find(".to_host") != std::string_view::npos ? "wire" : "uplink";
+    }
+    return resource.substr(resource.find('.') + 1);
+}
 
 Bottleneck judge(const Evidence& evidence) {
     const Gains gains{evidence};
@@ -132,7 +173,7 @@ Bottleneck judge(const Evidence& evidence) {
     if (const Suspect* fullest = gains.fullest()) {
         consider(fullest->name, fullest->utilisation, gains.of(*fullest));
         for (const Suspect& each : evidence.suspects) {
-            if (fullest->own_share < 0.5 && serves(each)) {
+            if ((fullest->own_share < 0.5 || !each.carries_payload) && serves(each)) {
                 consider(each.name, each.utilisation, gains.of(each));
             }
         }

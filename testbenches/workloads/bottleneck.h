@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace rnicsim {
@@ -28,8 +29,9 @@ struct Suspect {
     double utilisation = 0;
     /// With the time of what takes turns with it, such as the frames between a wire's pauses.
     double pressure = 0;
-    double own_share = 1;   ///< Of its traffic, the part that is this flow's.
-    bool receives = false;  ///< Whether it is in the fabric or serves a host's receiving side.
+    double own_share = 1;         ///< Of its traffic, the part that is this flow's.
+    bool receives = false;        ///< Whether it is in the fabric or serves a host's receiving side.
+    bool carries_payload = true;  ///< If not, it has only the flow's ACKs, or its READs' requests.
 };
 
 /// How near a flow came to each limit of its own, or the share of its time or its messages that it lost to it.
@@ -51,17 +53,23 @@ struct Evidence {
     std::vector<Suspect> suspects;
     OwnLimits own;
     bool is_open_loop = false;
-    bool fits_in_window = false;  ///< Whether it could post all its messages at once.
-    double ramp = 0;              ///< Of its time, that in which a flow of so many messages starts and ends.
-    double waiting = 0;           ///< Of its latency, what is not service.
-    double resent = 0;            ///< Of the payload that it sent.
-    double discarded = 0;         ///< Of the payload that reached its receivers.
+    bool fits_in_window = false;         ///< Whether it could post all its messages at once.
+    double ramp = 0;                     ///< Of its time, that in which a flow of so many messages starts and ends.
+    double waiting = 0;                  ///< Of its latency, what is not service.
+    double waiting_without_payload = 0;  ///< The part of that on the way that only ACKs or requests take.
+    double in_flight = 1;                ///< The mean number of requests that each sender has outstanding.
+    double resent = 0;                   ///< Of the payload that it sent.
+    double discarded = 0;                ///< Of the payload that reached its receivers.
 };
 
 struct Bottleneck {
     std::string name;  ///< Empty if nothing was measured.
     double utilisation = 0;
 };
+
+/// `pcie.tags` for `host3.pcie.tags`, and `depth` for `flow.bulk.depth`. All pauses are `pause`, the ports between
+/// leaves and spines `uplink`, and other ports `wire`.
+std::string_view kind_of(std::string_view resource);
 
 Bottleneck judge(const Evidence& evidence);
 

@@ -68,11 +68,9 @@ void FlowLimits::measure_windows() {
     OwnLimits& own = evidence_.own;
     // By Little's law, the mean number in flight is the sum of their times over the span.
     const auto of_each_qp = [&](double picoseconds) {
-        return Readings::share_of(picoseconds / waits_.connections_in_use(), stats_.total().span());
+        return Readings::share_of(picoseconds / waits_.connections_in_use(), measured_.length());
     };
-    const Histogram& in_flight = flow_.response ? stats_.round_trip : stats_.times.latency;
-    own.depth =
-        of_each_qp(1e3 * in_flight.mean_ns() * static_cast<double>(in_flight.count()) / flow_.at_once(flow_.depth));
+    own.depth = of_each_qp(static_cast<double>(stats_.outstanding) / flow_.at_once(flow_.depth));
     own.max_rd_atomic = flow_.fetches() ? of_each_qp(static_cast<double>(stats_.in_flight) / flow_.max_rd_atomic) : 0;
     own.wqe_fetch = waits_.mean_share(&Tally::fetching);
     // A QP that is kept from the port makes up for it without waiting, and one with a coarse tick waits in vain.
@@ -120,7 +118,16 @@ void FlowLimits::measure_latency() {
     const Time unloaded = flow_.response ? stats_.round_trip.min() : latency.min();
     evidence_.ramp = flow_.count ? part_of(to_ns(unloaded), to_ns(measured_.length())) : 0;
     const double total = 1e3 * latency.mean_ns() * static_cast<double>(latency.count());
-    evidence_.waiting = 1 - part_of(static_cast<double>(stats_.times.total_service()), total);
+    const auto waiting_in = [&](Stage stage) {
+        const JourneyStats::StageSum sum = stats_.times.sum_of(stage);
+        return part_of(static_cast<double>(sum.total - sum.service), total);
+    };
+    for (std::size_t stage = 0; stage < stage_count; ++stage) {
+        evidence_.waiting += waiting_in(static_cast<Stage>(stage));
+    }
+    evidence_.waiting_without_payload = waiting_in(flow_.op == FlowParams::Op::read ? Stage::wire : Stage::ack);
+    evidence_.in_flight = evidence_.own.depth * flow_.at_once(flow_.depth) * waits_.connections_in_use() /
+                          static_cast<double>(stats_.senders.size());
 }
 
 std::vector<Suspect> FlowLimits::suspects() const {

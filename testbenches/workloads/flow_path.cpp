@@ -54,7 +54,8 @@ bool only_sends(const Gauge& gauge) {
 
 bool only_receives(const Gauge& gauge) {
     return gauge.resource == "pcie.up" || gauge.resource.starts_with("nic.receive") ||
-           gauge.part.starts_with("posted") || gauge.part == "writes";
+           gauge.resource == "nic.atomics" || gauge.part == "stall" || gauge.part.starts_with("posted") ||
+           gauge.part == "writes";
 }
 
 double share_in(double own, double all) { return all > own ? own / all : 1; }
@@ -63,30 +64,36 @@ double share_in(double own, double all) { return all > own ? own / all : 1; }
 
 void FlowPath::add_route(unsigned sender, unsigned receiver) {
     hosts_.insert({sender, receiver});
-    if (flow_.op != FlowParams::Op::read) {
-        add_direction(sender, receiver);
-    }
-    if (flow_.fetches() || flow_.response) {
-        add_direction(receiver, sender);
+    add_direction(sender, receiver, flow_.op != FlowParams::Op::read);
+    if (flow_.is_reliable()) {
+        add_direction(receiver, sender, flow_.fetches() || flow_.response);
     }
 }
 
+void FlowPath::choose(const std::string& gauge, bool with_payload) { chosen_[gauge] |= with_payload; }
+
 void FlowPath::add_thread(unsigned host, const Thread& thread, bool receives) {
     const std::string core = host_name(host) + ".cpu." + Gauges::core(thread.home.core);
-    chosen_.insert(core);
+    choose(core, true);
     if (receives) {
         receiving_cores_.insert(core);
     }
 }
 
-void FlowPath::add_direction(unsigned from, unsigned to) {
+void FlowPath::add_direction(unsigned from, unsigned to, bool with_payload) {
     const std::string host = host_name(from);
+    if (with_payload) {
+        payload_senders_.insert(from);
+        payload_receivers_.insert(to);
+    }
     if (from == to) {
-        chosen_.insert(host + ".nic.send_buffer.loopback");
+        choose(host + ".nic.send_buffer.loopback", with_payload);
         return;
     }
     const std::string priority = Gauges::priority(flow_.priority());
-    chosen_.insert({host + ".nic.send_buffer." + priority, host + ".wire", host + ".pause." + priority});
+    for (const std::string& gauge : {".nic.send_buffer." + priority, std::string{".wire"}, ".pause." + priority}) {
+        choose(host + gauge, with_payload);
+    }
 
     const Wiring& wiring = system_.network().wiring();
     if (wiring.switches.empty()) {
@@ -95,20 +102,19 @@ void FlowPath::add_direction(unsigned from, unsigned to) {
     // The first links are those of the hosts, in their order.
     const std::string& first = wiring.links[from].ends[1].name;
     const std::string& last = wiring.links[to].ends[1].name;
-    add_port(last, host_name(to));
+    add_port(last, host_name(to), with_payload);
     for (const fabric::Position& spine : wiring.switches) {
         if (first != last && spine.up_ports == 0) {
-            add_port(first, spine.name);
-            add_port(spine.name, last);
+            add_port(first, spine.name, with_payload);
+            add_port(spine.name, last, with_payload);
         }
     }
 }
 
-void FlowPath::add_port(const std::string& node, const std::string& towards) {
+void FlowPath::add_port(const std::string& node, const std::string& towards, bool with_payload) {
     const std::string port = node + ".to_" + towards;
-    if (chosen_.insert(port).second) {
-        chosen_.insert(port + ".pause." + Gauges::priority(flow_.priority()));
-    }
+    choose(port, with_payload);
+    choose(port + ".pause." + Gauges::priority(flow_.priority()), with_payload);
 }
 
 bool FlowPath::depends_on(const Scope& node, const Gauge& gauge, bool is_host) const {
@@ -153,34 +159,48 @@ double FlowPath::share_of_port(const Reading& port, Time span, const Loads& load
     return share_in(8e9 * bytes / to_ns(span), port.share * static_cast<double>(rate.count()));
 }
 
+Suspect FlowPath::suspect_of(const Readings& node, const Reading& reading) const {
+    Suspect suspect{node.name_of(reading), rank_of(*reading.gauge), reading.share, pressure_on(reading, node)};
+    const auto chosen = chosen_.find(node.full_name_of(reading));
+    suspect.carries_payload = chosen == chosen_.end() || chosen->second;
+    return suspect;
+}
+
+void FlowPath::add_host(unsigned host, const Readings& node, Load load) {
+    const Load now = all_traffic_at(host);
+    const double of_sent = share_in(load.sent, now.sent - traffic_before_.at(host).sent);
+    const double of_received = share_in(load.received, now.received - traffic_before_.at(host).received);
+    for (const Reading& reading : node.all()) {
+        Suspect& suspect = suspects_.emplace_back(suspect_of(node, reading));
+        if (reading.gauge->resource == "cpu") {
+            suspect.receives = receiving_cores_.contains(node.full_name_of(reading));
+        } else if (only_sends(*reading.gauge)) {
+            suspect.own_share = of_sent;
+            suspect.carries_payload &= payload_senders_.contains(host) || of_sent > 0.5;
+        } else if (only_receives(*reading.gauge)) {
+            suspect.receives = true;
+            suspect.own_share = of_received;
+            suspect.carries_payload &= payload_receivers_.contains(host) || of_received > 0.5;
+        } else {
+            suspect.receives = true;
+            suspect.own_share = std::max(of_sent, of_received);
+        }
+    }
+}
+
 void FlowPath::end(Time span, const Loads& loads) {
     auto host = hosts_.begin();
     for (Readings& node : nodes_) {
         node.end(span);
-        const bool is_host = host != hosts_.end();
-        Load own_share{1, 1};
-        if (is_host) {
-            const Load now = all_traffic_at(*host);
-            const Load& before = traffic_before_.at(*host);
-            own_share = {share_in(loads.at(*host).sent, now.sent - before.sent),
-                         share_in(loads.at(*host).received, now.received - before.received)};
+        if (host != hosts_.end()) {
+            add_host(*host, node, loads.at(*host));
             ++host;
+            continue;
         }
         for (const Reading& reading : node.all()) {
-            const Gauge& gauge = *reading.gauge;
-            Suspect suspect{node.name_of(reading), rank_of(gauge), reading.share, pressure_on(reading, node)};
-            if (!is_host) {
-                suspect.receives = true;
-                suspect.own_share = suspect.rank == Suspect::Rank::server ? share_of_port(reading, span, loads) : 1;
-            } else if (gauge.resource == "cpu") {
-                suspect.receives = receiving_cores_.contains(suspect.name + '.' + gauge.part);
-            } else {
-                suspect.receives = !only_sends(gauge);
-                suspect.own_share = only_sends(gauge)      ? own_share.sent
-                                    : only_receives(gauge) ? own_share.received
-                                                           : std::max(own_share.sent, own_share.received);
-            }
-            suspects_.push_back(std::move(suspect));
+            Suspect& suspect = suspects_.emplace_back(suspect_of(node, reading));
+            suspect.receives = true;
+            suspect.own_share = suspect.rank == Suspect::Rank::server ? share_of_port(reading, span, loads) : 1;
         }
     }
     nodes_.clear();

@@ -31,8 +31,11 @@ public:
     [[nodiscard]] const std::vector<Suspect>& suspects() const { return suspects_; }
 
 private:
-    void add_direction(unsigned from, unsigned to);
-    void add_port(const std::string& node, const std::string& towards);
+    void add_direction(unsigned from, unsigned to, bool with_payload);
+    void choose(const std::string& gauge, bool with_payload);
+    void add_port(const std::string& node, const std::string& towards, bool with_payload);
+    [[nodiscard]] Suspect suspect_of(const Readings& node, const Readings::Reading& reading) const;
+    void add_host(unsigned host, const Readings& node, Load load);
     [[nodiscard]] Load all_traffic_at(unsigned host) const;
     [[nodiscard]] double share_of_port(const Readings::Reading& port, Time span, const Loads& loads) const;
     [[nodiscard]] bool depends_on(const Scope& node, const Gauge& gauge, bool is_host) const;
@@ -40,7 +43,10 @@ private:
     System& system_;
     const FlowParams& flow_;
     std::set<unsigned> hosts_;
-    std::set<std::string> chosen_;  ///< Of the gauges of cores, ports and send buffers, by their full names.
+    std::set<unsigned> payload_senders_;
+    std::set<unsigned> payload_receivers_;
+    /// Of the gauges of cores, ports and send buffers, by their full names, and whether they carry its payload.
+    std::map<std::string, bool> chosen_;
     std::set<std::string> receiving_cores_;
     std::vector<Readings> nodes_;  ///< The hosts in their order, then the switches.
     Loads traffic_before_;

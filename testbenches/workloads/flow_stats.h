@@ -19,7 +19,10 @@ struct FlowStats {
     std::uint64_t received = 0;   ///< How often the UC, UD or raw messages that `senders` count have been received.
     std::uint64_t wrong_messages = 0;
     std::uint64_t events = 0;
-    WideInt in_flight = 0;  ///< Picoseconds from each request's first packet to its acknowledgement, summed.
+    /// Picoseconds of the window, summed over the requests: from the post to the completion or response, and from the
+    /// first packet to the acknowledgement.
+    WideInt outstanding = 0;
+    WideInt in_flight = 0;
     /// How far the threads of an open loop have got through their schedules.
     Time schedule_reached{};
     std::map<ibv_wc_status, std::uint64_t> statuses;
@@ -40,10 +43,14 @@ struct FlowStats {
         }
     }
 
+    [[nodiscard]] std::int64_t picoseconds_in_window(Interval time) const {
+        return std::max(Time{}, std::min(time.end, window.end) - std::max(time.begin, window.begin)).count();
+    }
+
     void time(const Journey& journey, unsigned host) {
         if (journey.succeeded && journey.polled() >= window.begin) {
             times.add(journey, host);
-            in_flight += journey.in_flight().length().count();
+            in_flight += picoseconds_in_window(journey.in_flight());
         }
     }
 

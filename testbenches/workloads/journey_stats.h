@@ -19,23 +19,14 @@ struct JourneyStats {
     Histogram latency;
     std::map<unsigned, std::array<StageSum, stage_count>> stages;  ///< By host, since their clocks may differ.
 
-    /// Picoseconds, over all hosts.
-    [[nodiscard]] WideInt total_of(Stage stage) const {
-        WideInt total = 0;
+    /// Over all hosts.
+    [[nodiscard]] StageSum sum_of(Stage stage) const {
+        StageSum sum;
         for (const auto& [host, sums] : stages) {
-            total += sums.at(static_cast<std::size_t>(stage)).total;
+            sum.total += sums.at(static_cast<std::size_t>(stage)).total;
+            sum.service += sums.at(static_cast<std::size_t>(stage)).service;
         }
-        return total;
-    }
-
-    [[nodiscard]] WideInt total_service() const {
-        WideInt total = 0;
-        for (const auto& [host, sums] : stages) {
-            for (const StageSum& sum : sums) {
-                total += sum.service;
-            }
-        }
-        return total;
+        return sum;
     }
 
     void add(const Journey& journey, unsigned host) {

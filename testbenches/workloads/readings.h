@@ -41,6 +41,11 @@ public:
         return node_->name + '.' + reading.gauge->resource;
     }
 
+    /// With its part, such as the core.
+    [[nodiscard]] std::string full_name_of(const Reading& reading) const {
+        return node_->name + '.' + reading.gauge->name();
+    }
+
     static double share_of(double picoseconds, Time span) {
         return span > Time{} ? std::clamp(picoseconds / static_cast<double>(span.count()), 0.0, 1.0) : 0;
     }

@@ -22,9 +22,12 @@ Sender::Sender(Stream& stream)
       requests_(flow_.post_list),
       sges_(flow_.post_list) {
     for (std::uint32_t i = 0; i < stream.connections.size(); ++i) {
-        stream.endpoint.host.scope().journeys.observe(
-            stream.connections[i].near->number(),
-            [this](const Journey& journey) { stream_.stats.time(journey, stream_.from); });
+        stream.endpoint.host.scope().journeys.observe(stream.connections[i].near->number(), [this](const Journey&
+                                                                                                       journey) {
+            FlowStats& stats = stream_.stats;
+            stats.time(journey, stream_.from);
+            stats.outstanding += flow_.response ? 0 : stats.picoseconds_in_window({journey.posted, journey.polled()});
+        });
         offer(i);
     }
 }
@@ -167,6 +170,7 @@ void Sender::on_response(const ibv_wc& completion) {
     --outstanding_;
     if (const Time posted = connection.unanswered.pop(); now() >= stats.window.begin) {
         stats.round_trip.add(now() - posted);
+        stats.outstanding += stats.picoseconds_in_window({posted, now()});
         own_.ended = std::max(own_.ended, now());
     }
     connection.finished = now();

@@ -77,7 +77,7 @@ std::vector<Candidate> Candidates::of(std::size_t flow, const FlowOutcome& outco
             params = scenario_.workloads.flows[flow];  // so that its keys are doubled once, not for each host
             relief.apply({relieved, params, relieved.system.hosts[host]});
         }
-        all.push_back({suspect->name, suspect->pressure, settings_for(relieved, flow)});
+        all.push_back({suspect->name, suspect->pressure, settings_for(relieved)});
     };
     for (const std::vector<unsigned>& hosts : groups_of(scenario_.workloads.flows[flow].pattern)) {
         for (const Relief& relief : host_reliefs()) {
@@ -90,11 +90,13 @@ std::vector<Candidate> Candidates::of(std::size_t flow, const FlowOutcome& outco
     return all;
 }
 
-Overrides Candidates::settings_for(Scenario& relieved, std::size_t flow) const {
+Overrides Candidates::settings_for(Scenario& relieved) const {
     Overrides settings = host_settings_for(relieved);
     add_differences(scenario_, relieved, "", settings);
-    FlowParams& params = relieved.workloads.flows[flow];
-    add_differences(scenario_.workloads.flows[flow], params, "flow." + params.name + '.', settings);
+    for (std::size_t index = 0; index < relieved.workloads.flows.size(); ++index) {
+        FlowParams& params = relieved.workloads.flows[index];
+        add_differences(scenario_.workloads.flows[index], params, "flow." + params.name + '.', settings);
+    }
     for (std::size_t index = 0; index < relieved.system.faults.size(); ++index) {
         fabric::FaultParams& fault = relieved.system.faults[index];
         add_differences(scenario_.system.faults[index], fault, "fault." + fault.name + '.', settings);

@@ -21,7 +21,7 @@ public:
     [[nodiscard]] std::vector<Candidate> of(std::size_t flow, const FlowOutcome& outcome) const;
 
 private:
-    [[nodiscard]] Overrides settings_for(Scenario& relieved, std::size_t flow) const;
+    [[nodiscard]] Overrides settings_for(Scenario& relieved) const;
     [[nodiscard]] Overrides host_settings_for(Scenario& relieved) const;
     [[nodiscard]] bool reaches_every_host(const Overrides& settings, Scenario& relieved) const;
 

@@ -132,6 +132,17 @@ void raise_rate_limit(const ReliefTarget& at) {
     }
 }
 
+/// All flows, since one that outlasted its rivals would gain from that.
+void lengthen(const ReliefTarget& at) {
+    for (FlowParams& flow : at.scenario.workloads.flows) {
+        if (flow.count) {
+            twice(*flow.count, 1'000'000'000'000);
+        } else if (flow.duration) {
+            twice(*flow.duration, any_duration.max);
+        }
+    }
+}
+
 void read_more_wqes(const ReliefTarget& at) {
     for (const unsigned host : at.flow.pattern.from) {
         twice(at.scenario.system.hosts[host].nic.wqe_prefetch, 1024);
@@ -189,7 +200,7 @@ const std::vector<Relief>& shared_reliefs() {
         {{"uplink"}, double_uplinks},
         {{"pause"}, remove_pauses},
         {{"depth"}, deepen},
-        {{"count"}, [](At at) { at.flow.count = 2 * at.flow.count.value_or(0); }},
+        {{"count"}, lengthen},
         {{"max_rd_atomic"}, allow_more_fetches},
         {{"wqe_fetch"}, read_more_wqes},
         {{"offered"}, offer_more},
@@ -201,19 +212,6 @@ const std::vector<Relief>& shared_reliefs() {
         {{"retries"}, wait_longer},
     };
     return all;
-}
-
-std::string_view kind_of(std::string_view resource) {
-    if (resource.starts_with("flow.")) {
-        return resource.substr(resource.rfind('.') + 1);
-    }
-    if (resource.ends_with(".pause")) {
-        return "pause";
-    }
-    if (!resource.starts_with("host")) {
-        return resource.find(".to_host") != std::string_view::npos ? "wire" : "uplink";
-    }
-    return resource.substr(resource.find('.') + 1);
 }
 
 }  // namespace rnicsim::cli

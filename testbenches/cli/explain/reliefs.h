@@ -27,8 +27,4 @@ const std::vector<Relief>& host_reliefs();
 /// Those of the fabric, and of a flow's own limits.
 const std::vector<Relief>& shared_reliefs();
 
-/// `pcie.tags` for `host3.pcie.tags`, and `depth` for `flow.bulk.depth`. All pauses are `pause`, the ports between
-/// leaves and spines `uplink`, and other ports `wire`.
-std::string_view kind_of(std::string_view resource);
-
 }  // namespace rnicsim::cli
