@@ -192,9 +192,10 @@ void collect(const std::string& key, const Json& json, std::map<std::string, dou
 const char* name_of(ibv_wc_status status) { return status_names.at(status); }
 
 Json distribution_of(const Histogram& times) {
-    return {{"min", to_ns(times.min())},          {"mean", times.mean_ns()},
-            {"p50", to_ns(times.quantile(500))},  {"p99", to_ns(times.quantile(990))},
-            {"p999", to_ns(times.quantile(999))}, {"max", to_ns(times.max())}};
+    return {{"min", to_ns(times.min())},         {"mean", times.mean_ns()},
+            {"p50", to_ns(times.quantile(500))}, {"p90", to_ns(times.quantile(900))},
+            {"p99", to_ns(times.quantile(990))}, {"p999", to_ns(times.quantile(999))},
+            {"max", to_ns(times.max())}};
 }
 
 Json results_of(System& system, const Workloads& workloads) {
