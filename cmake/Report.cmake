@@ -1,16 +1,18 @@
-# Puts the page of report.html into the program, with its style and scripts in place.
+# Puts the page of report.html into the program, with its style and all scripts of its folder in place.
 find_file(CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED DOC "Chart.js 3, from libjs-chart.js")
 
 block()
     set(folder ${PROJECT_SOURCE_DIR}/testbenches/cli/report)
-    foreach(file ${CHART_JS} ${folder}/style.css ${folder}/widgets.js ${folder}/runs.js ${folder}/sweep.js
-            ${folder}/pages.js)
+    file(GLOB files CONFIGURE_DEPENDS ${folder}/*.js)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${CHART_JS} ${folder}/style.css ${folder}/page.html
+                 ${files})
+    file(READ ${CHART_JS} chart)
+    file(READ ${folder}/style.css style)
+    set(scripts "")
+    foreach(file IN LISTS files)
         file(READ ${file} text)
-        get_filename_component(name ${file} NAME_WE)
-        set(${name} "${text}")
-        set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+        string(APPEND scripts "${text}\n")
     endforeach()
-    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${folder}/page.html)
     file(READ ${folder}/page.html page)
     string(REGEX REPLACE "@data@.*" "" before "${page}")
     string(REGEX REPLACE ".*@data@" "" after "${page}")

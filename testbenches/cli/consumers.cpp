@@ -2,8 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "testbenches/cli/summary.h"
-
 namespace rnicsim::cli {
 namespace {
 
@@ -64,11 +62,10 @@ Json storage_of(const Storage& storage) {
     return json;
 }
 
-std::string row(std::string_view label, std::string_view text) { return fmt::format("  {:<15}{}\n", label, text); }
-
-std::string title_of(std::string_view kind, const std::string& name, const Json& json) {
-    return fmt::format("{} {}: {} -> {}\n", kind, toml_string(name), json.at("from").get<std::string>(),
-                       json.at("to").get<std::string>());
+SummarySection section_for(std::string_view kind, std::string key, const std::string& name, const Json& json) {
+    return {.key = std::move(key),
+            .title = fmt::format("{} {}: {} -> {}", kind, toml_string(name), json.at("from").get<std::string>(),
+                                 json.at("to").get<std::string>())};
 }
 
 /// The members that are not zero, each through `format` with its name and its value times `scale`.
@@ -82,46 +79,47 @@ std::string listed(const Json& numbers, const char* format, double scale) {
     return joined(parts);
 }
 
-std::string latency_table(const Json& json) {
+void add_latency(SummarySection& section, const Json& json) {
     const double latency = json.at("latency_ns").at("mean");
-    std::string text = distribution_line("latency", json.at("latency_ns")) +
-                       fmt::format("\n  {:<15}{:>14}{:>9}\n", "stage", "mean us", "share");
+    section.add_times("latency", json, "latency_ns");
+    section.columns = {{"stage", 15}, {"mean us", 14}, {"share", 9}};
+    if (json.at("stages").front().contains("cause")) {
+        section.columns.push_back({.heading = "cause", .is_text = true});
+    }
     for (const Json& stage : json.at("stages")) {
         const double mean = stage.at("ns");
-        const std::string cause = stage.value("cause", "");
-        text += row(
-            stage.at("name").get<std::string>(),
-            fmt::format("{:>14.3f}{:>8.1f}%{}", mean / 1e3, 100 * mean / latency, cause.empty() ? "" : "  " + cause));
+        section.table.push_back({stage.at("name").get<std::string>(), fmt::format("{:.3f}", mean / 1e3),
+                                 fmt::format("{:.1f}%", 100 * mean / latency), stage.value("cause", "")});
+        section.table.back().resize(section.columns.size());
     }
-    return text;
 }
 
-std::string storm_summary(const Json& storm) {
-    std::string text =
-        row("connections",
-            fmt::format("{} in {:.3f} ms, {:.5g} a second", storm.at("established").dump(),
-                        storm.at("duration_ns").get<double>() / 1e6, storm.at("connections_per_s").get<double>()));
-    text += storm.at("failed") != 0 ? row("failed", listed(storm.at("errors"), "{1:.0f} at {0}", 1)) : "";
-    text += row("steps", listed(storm.at("steps_ns"), "{} {:.3f}", 1e-6) + " ms");
-    if (storm.at("established") == 0) {
-        return text;
+void describe_storm(SummarySection& section, const Json& storm) {
+    section.add("connections",
+                fmt::format("{} in {:.3f} ms, {:.5g} a second", storm.at("established").dump(),
+                            storm.at("duration_ns").get<double>() / 1e6, storm.at("connections_per_s").get<double>()));
+    if (storm.at("failed") != 0) {
+        section.add("failed", listed(storm.at("errors"), "{1:.0f} at {0}", 1));
     }
-    const double latency = storm.at("latency_ns").at("mean");
-    return text + row("time goes to", listed(storm.at("causes_ns"), "{} {:.1f}%", 100 / latency)) +
-           latency_table(storm);
+    section.add("steps", listed(storm.at("steps_ns"), "{} {:.3f}", 1e-6) + " ms");
+    if (storm.at("established") != 0) {
+        const double latency = storm.at("latency_ns").at("mean");
+        section.add("time goes to", listed(storm.at("causes_ns"), "{} {:.1f}%", 100 / latency));
+        add_latency(section, storm);
+    }
 }
 
-std::string storage_summary(const Json& storage) {
-    std::string text =
-        row("commands", fmt::format("{} done, {} failed", storage.at("commands").dump(), storage.at("failed").dump()));
-    text += storage.at("errors").empty() ? "" : row("errors", listed(storage.at("errors"), "{1:.0f} {0}", 1));
-    if (storage.at("commands") == 0) {
-        return text;
+void describe_storage(SummarySection& section, const Json& storage) {
+    section.add("commands",
+                fmt::format("{} done, {} failed", storage.at("commands").dump(), storage.at("failed").dump()));
+    if (!storage.at("errors").empty()) {
+        section.add("errors", listed(storage.at("errors"), "{1:.0f} {0}", 1));
     }
-    return text +
-           row("goodput", fmt::format("{:.5g} Gb/s, {:.0f} commands/s", storage.at("goodput_gbps").get<double>(),
-                                      storage.at("iops").get<double>())) +
-           latency_table(storage);
+    if (storage.at("commands") != 0) {
+        section.add("goodput", fmt::format("{:.5g} Gb/s, {:.0f} commands/s", storage.at("goodput_gbps").get<double>(),
+                                           storage.at("iops").get<double>()));
+        add_latency(section, storage);
+    }
 }
 
 }  // namespace
@@ -135,16 +133,16 @@ void add_consumers(const Workloads& workloads, Json& results) {
     }
 }
 
-std::vector<std::string> consumer_summaries(const Json& results) {
-    std::vector<std::string> parts;
-    for (const auto& [key, kind, summary] :
-         {std::tuple{"storms", "storm", &storm_summary}, std::tuple{"storage", "storage", &storage_summary}}) {
-        const Json all = results.value(key, Json::object());
-        for (const auto& each : all.items()) {
-            parts.push_back(title_of(kind, each.key(), each.value()) + summary(each.value()));
+std::vector<SummarySection> consumer_sections(const Json& results) {
+    std::vector<SummarySection> sections;
+    for (const auto& [key, kind, describe] :
+         {std::tuple{"storms", "storm", &describe_storm}, std::tuple{"storage", "storage", &describe_storage}}) {
+        for (const auto& each : members_of(results, key).items()) {
+            sections.push_back(section_for(kind, fmt::format("{}.{}", key, each.key()), each.key(), each.value()));
+            describe(sections.back(), each.value());
         }
     }
-    return parts;
+    return sections;
 }
 
 std::vector<std::string> consumer_failures(const Workloads& workloads, const std::vector<Expectation>& expectations) {

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "testbenches/cli/results.h"
+#include "testbenches/cli/summary_section.h"
 #include "testbenches/input/expectation.h"
 
 namespace rnicsim::cli {
 
 void add_consumers(const Workloads& workloads, Json& results);
-/// A paragraph on each, for the terminal.
-std::vector<std::string> consumer_summaries(const Json& results);
+std::vector<SummarySection> consumer_sections(const Json& results);
 /// A line for wrong data, and for failures that no expectation allows for.
 std::vector<std::string> consumer_failures(const Workloads& workloads, const std::vector<Expectation>& expectations);
 

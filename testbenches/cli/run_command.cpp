@@ -1,5 +1,7 @@
 #include <nlohmann/json.hpp>
+#include <sstream>
 
+#include "sim/base/printable.h"
 #include "testbenches/cli/commands.h"
 #include "testbenches/cli/outputs.h"
 #include "testbenches/cli/report/report.h"
@@ -14,7 +16,10 @@ ExitStatus conclude(const std::vector<std::string>& failures) {
         throw BadInput{"standard output cannot be written: " + std::generic_category().message(errno)};
     }
     for (const std::string& failure : failures) {
-        fmt::print(stderr, "FAILED {}\n", failure);
+        std::istringstream lines{"FAILED " + failure};
+        for (std::string line; std::getline(lines, line);) {
+            fmt::print(stderr, "{}\n", printable(line));
+        }
     }
     return failures.empty() ? ExitStatus::held : ExitStatus::failed;
 }
@@ -40,20 +45,21 @@ ExitStatus run(const RunOptions& options) {
     }
     terminal.finish();
     const Json results = simulation.results();
+    Summary summary = summary_of(results, scenario.workloads.flows);
+    summary.judge(simulation.failures(results), scenario.expectations.size());
+    summary.programs = terminal.ends();
     if (outputs) {
-        outputs->publish(&results,
-                         options.report ? report_of_run(results, simulation.workloads(), to_toml(scenario)) : "");
+        outputs->publish(
+            &results,
+            options.report ? report_of_run(options, to_toml(scenario), summary, results, simulation.workloads()) : "");
     }
-    fmt::print("{}", summary_of(results, scenario.workloads.flows));
-    const std::vector<std::string> failures = simulation.failures(results);
-    if (failures.empty() && !scenario.expectations.empty()) {
-        fmt::print("\nexpectations held: {}\n", scenario.expectations.size());
-    }
+    fmt::print("{}", summary.text());
     if (outputs) {
         const std::string old = joined(outputs->leftovers());
-        fmt::print("\nfiles written to {}{}\n", folder.string(), old.empty() ? "" : "; not from this run: " + old);
+        fmt::print("\nfiles written to {}{}\n", printable(folder.string()),
+                   old.empty() ? "" : "; not from this run: " + old);
     }
-    return conclude(failures);
+    return conclude(summary.failures);
 }
 
 }  // namespace rnicsim::cli

@@ -62,7 +62,7 @@ Json read_stored(const std::filesystem::path& file, int format_version) {
 std::vector<std::pair<std::string, Json>> fields_of(const Json& results) {
     std::vector<std::pair<std::string, Json>> fields;
     for (const auto& item : results.items()) {
-        if (item.key() != "format_version" && item.key() != "queues") {
+        if (item.key() != "format_version" && item.key() != "queues" && item.key() != "unused_settings") {
             add_fields(item.key(), item.value(), fields);
         }
     }
@@ -71,16 +71,28 @@ std::vector<std::pair<std::string, Json>> fields_of(const Json& results) {
 
 bool is_status_count(std::string_view key) { return after_flow_name(key).starts_with(".status."); }
 
-bool is_of_a_later_host(std::string_view key) {
-    constexpr unsigned hosts_shown = 16;
+std::optional<unsigned> host_of_resource(std::string_view name) {
     constexpr std::string_view host = "host";
-    key = after_flow_name(key);
-    const std::size_t at = key.rfind(host);
-    unsigned index = 0;
-    if (at != std::string_view::npos && key.find(".ethernet.") == std::string_view::npos) {
-        std::from_chars(key.data() + at + host.size(), key.data() + key.size(), index);
+    for (std::size_t at = 0; (at = name.find(host, at)) != std::string_view::npos;) {
+        at += host.size();
+        if (unsigned index = 0; std::from_chars(name.data() + at, name.data() + name.size(), index).ec == std::errc{}) {
+            return index;
+        }
     }
-    return index >= hosts_shown;
+    return std::nullopt;
+}
+
+std::optional<unsigned> host_of_field(std::string_view key) {
+    key = after_flow_name(key);
+    const bool is_per_host = key.starts_with(".senders.") || key.starts_with("utilisation.") ||
+                             (key.starts_with("hosts.") && key.find(".ethernet.") == std::string_view::npos);
+    return is_per_host ? host_of_resource(key) : std::nullopt;
+}
+
+const Json& members_of(const Json& json, const char* key) {
+    static const Json none = Json::object();
+    const auto found = json.find(key);
+    return found != json.end() ? *found : none;
 }
 
 std::string valid_utf8(const std::string& text) {

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <nlohmann/json_fwd.hpp>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,8 +20,13 @@ std::vector<std::pair<std::string, Json>> fields_of(const Json& results);
 
 /// A status that did not occur has no field, and counts as 0.
 bool is_status_count(std::string_view key);
-/// Whether a field is about one host beyond the first 16. Tables leave those out, to stay readable.
-bool is_of_a_later_host(std::string_view key);
+/// The host in the name of a resource, as in `host3.wire` and `switch0.to_host3`.
+std::optional<unsigned> host_of_resource(std::string_view name);
+/// The host of a field that each host has: a counter, PCIe bytes, a utilisation, or its share of a flow.
+std::optional<unsigned> host_of_field(std::string_view key);
+
+/// The object under `key`, or an empty one, since results leave out what a scenario has none of.
+const Json& members_of(const Json& json, const char* key);
 
 /// With a replacement character for each byte that is not UTF-8.
 std::string valid_utf8(const std::string& text);

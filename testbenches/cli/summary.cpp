@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "sim/base/printable.h"
 #include "testbenches/cli/consumers.h"
 #include "testbenches/cli/usage.h"
 #include "testbenches/input/settings.h"
@@ -21,145 +22,152 @@ std::string heading_of(FlowParams flow) {
     };
     const std::string answer = flow.response ? " answered by " + bare("response") : "";
     const std::string pattern = flow.pattern.kind == Pattern::Kind::direct ? "" : ", " + bare("pattern");
-    return fmt::format("flow {}: {} of {}{}, {} -> {}{}\n", toml_string(flow.name), bare("op"), bare("size"), answer,
+    return fmt::format("flow {}: {} of {}{}, {} -> {}{}", toml_string(flow.name), bare("op"), bare("size"), answer,
                        bare("from"), bare("to"), pattern);
 }
 
-std::string stage_table(const Json& flow) {
-    const double latency = number(flow.at("latency_ns"), "mean");
-    std::string text = fmt::format("\n  {:<15}{:>12}{:>12}{:>12}{:>13}{:>12}\n", "stage", "mean ns", "service",
-                                   "waiting", "cycles", "share");
-    for (const Json& stage : flow.at("stages")) {
-        text += fmt::format("  {:<15}{:>12.1f}{:>12.1f}{:>12.1f}{:>13.0f} {}{:>7.1f}%\n",
-                            stage.at("name").get<std::string>(), number(stage, "ns"), number(stage, "service_ns"),
-                            number(stage, "wait_ns"), number(stage, "cycles"), stage.at("clock").get<std::string>(),
-                            100 * number(stage, "ns") / latency);
+void add_stages(SummarySection& section, const Json& subject) {
+    const double latency = number(subject.at("latency_ns"), "mean");
+    section.columns = {{"stage", 15},  {"mean ns", 12}, {"service", 12}, {"waiting", 12},
+                       {"cycles", 13}, {"", 4},         {"share", 8}};
+    for (const Json& stage : subject.at("stages")) {
+        const auto tenths = [&](const char* key) { return fmt::format("{:.1f}", number(stage, key)); };
+        section.table.push_back({stage.at("name").get<std::string>(), tenths("ns"), tenths("service_ns"),
+                                 tenths("wait_ns"), fmt::format("{:.0f}", number(stage, "cycles")),
+                                 stage.at("clock").get<std::string>(),
+                                 fmt::format("{:.1f}%", 100 * number(stage, "ns") / latency)});
     }
-    return text;
 }
 
-std::string flow_summary(const Json& flow) {
+std::string rates_of(const Json& subject, const char* gbps, const char* mpps, std::string_view things = "messages") {
+    return fmt::format("{:.5g} Gb/s, {:.5g} million {}/s", number(subject, gbps), number(subject, mpps), things);
+}
+
+void describe_flow(SummarySection& section, const Json& flow) {
     std::vector<std::string> statuses;
     for (const auto& status : flow.at("status").items()) {
         statuses.push_back(fmt::format("{} {}", status.value().get<std::uint64_t>(), status.key()));
     }
-    std::string text =
-        fmt::format("  {:<15}{}\n", "completions", statuses.empty() ? "none measured" : joined(statuses));
-    if (flow.value("dropped", 0.0) > 0) {
-        text += fmt::format("  {:<15}{:.0f} messages did not reach the receiver\n", "dropped", number(flow, "dropped"));
+    section.add("completions", statuses.empty() ? "none measured" : joined(statuses));
+    const bool has_drops = flow.value("dropped", 0.0) > 0;
+    if (has_drops) {
+        section.add("dropped", fmt::format("{:.0f} messages did not reach the receiver", number(flow, "dropped")));
     }
     if (flow.at("messages") == 0) {
-        return text;
+        return;
     }
-    text += fmt::format("  {:<15}{:.5g} Gb/s, {:.5g} million messages/s\n", "goodput", number(flow, "goodput_gbps"),
-                        number(flow, "rate_mpps"));
-    text += fmt::format("  {:<15}{}, at {:.1f}%\n", "bottleneck", flow.at("bottleneck").get<std::string>(),
-                        100 * number(flow, "bottleneck_utilisation"));
+    // Results without `sent_gbps` give what was sent as their goodput.
+    const bool tells_both = flow.contains("sent_gbps");
+    section.add(has_drops && !tells_both ? "sent" : "goodput", rates_of(flow, "goodput_gbps", "rate_mpps"));
+    if (has_drops && tells_both) {
+        section.add("sent", rates_of(flow, "sent_gbps", "sent_mpps"));
+    }
+    section.add("bottleneck", fmt::format("{}, at {:.1f}%", flow.at("bottleneck").get<std::string>(),
+                                          100 * number(flow, "bottleneck_utilisation")));
     if (flow.contains("fairness")) {
-        text += fmt::format("  {:<15}{:.4f} over {} senders\n", "Jain's index", number(flow, "fairness"),
-                            flow.at("senders").size());
+        section.add("Jain's index",
+                    fmt::format("{:.4f} over {} senders", number(flow, "fairness"), flow.at("senders").size()));
     }
-    text += fmt::format("  {:<15}{:.0f} cycles a message\n", "sender's CPU", number(flow, "cpu_cycles_per_message"));
+    section.add("sender's CPU", fmt::format("{:.0f} cycles a message", number(flow, "cpu_cycles_per_message")));
     if (flow.contains("events_per_s")) {
-        text += fmt::format("  {:<15}{:.0f} a second\n", "events", number(flow, "events_per_s"));
+        section.add("events", fmt::format("{:.0f} a second", number(flow, "events_per_s")));
     }
-    text += distribution_line("latency", flow.at("latency_ns"));
-    if (flow.contains("round_trip_ns")) {
-        text += distribution_line("round trip", flow.at("round_trip_ns"));
+    section.add_times("latency", flow, "latency_ns");
+    if (members_of(flow, "delivery_ns") != flow.at("latency_ns")) {  // they are the same for READs and atomics
+        section.add_times("delivery", flow, "delivery_ns");
     }
-    if (flow.contains("post_delay_ns")) {
-        text += distribution_line("due to posted", flow.at("post_delay_ns"));
-    }
-    return text + stage_table(flow);
+    section.add_times("round trip", flow, "round_trip_ns");
+    section.add_times("due to posted", flow, "post_delay_ns");
+    add_stages(section, flow);
 }
 
-std::string ethernet_summary(const std::string& name, const Json& host) {
+SummarySection ethernet_section(const std::string& name, const Json& host) {
     const Json& ethernet = host.at("ethernet");
     const Json& counters = host.at("counters");
-    std::string text = fmt::format("Ethernet driver of {}\n  {:<15}{:.0f} in {:.0f} CQEs; by queue:", name, "frames",
-                                   number(ethernet, "frames"), number(counters, "rx_cqes"));
+    SummarySection section{.key = "hosts." + name + ".ethernet", .title = "Ethernet driver of " + name};
+    std::string frames =
+        fmt::format("{:.0f} in {:.0f} CQEs; by queue:", number(ethernet, "frames"), number(counters, "rx_cqes"));
     for (int queue = 0; counters.contains(fmt::format("rx{}_packets", queue)); ++queue) {
-        text += fmt::format(" {}", counters.at(fmt::format("rx{}_packets", queue)).dump());
+        frames += ' ' + counters.at(fmt::format("rx{}_packets", queue)).dump();
     }
-    if (ethernet.at("frames") == 0) {
-        return text + '\n';
+    section.add("frames", frames);
+    if (ethernet.value("dropped", 0.0) > 0) {
+        section.add("dropped", fmt::format("{:.0f} frames did not reach the driver", number(ethernet, "dropped")));
     }
-    text += fmt::format("\n  {:<15}{:.5g} Gb/s, {:.5g} million frames/s\n  {:<15}{:.0f} cycles a frame\n", "throughput",
-                        number(ethernet, "goodput_gbps"), number(ethernet, "rate_mpps"), "CPU",
-                        number(ethernet, "cpu_cycles_per_frame"));
-    return text + distribution_line("latency", ethernet.at("latency_ns")) + stage_table(ethernet);
+    if (ethernet.at("frames") != 0) {
+        section.add("throughput", rates_of(ethernet, "goodput_gbps", "rate_mpps", "frames"));
+        section.add("CPU", fmt::format("{:.0f} cycles a frame", number(ethernet, "cpu_cycles_per_frame")));
+        section.add_times("latency", ethernet, "latency_ns");
+        add_stages(section, ethernet);
+    }
+    return section;
 }
 
-/// The counters that tell of drops, retries and pauses, since those often decide a result. A few nodes get a line
-/// each, and more get one line of sums.
-std::string trouble_of(const Json& nodes, std::string_view kind) {
-    constexpr std::size_t most_lines = 4;
-    const auto line_of = [](const std::string& name, const std::vector<const Json*>& group) {
-        std::vector<std::string> found;
-        for (const char* counter :
-             {"rx_discards_phy", "rx_oversize_pkts_phy", "rx_icrc_errors", "rx_steer_missed_packets", "out_of_buffer",
-              "buffer_drops", "oversize_drops", "link_down_events_phy", "tx_pause_ctrl_phy", "ecn_marked_packets",
-              "np_cnp_sent", "rnr_nak_retry_err", "local_ack_timeout_err", "packet_seq_err", "retransmitted_packets",
-              "cm_backlog_drops", "cm_tx_retries"}) {
-            std::uint64_t sum = 0;
-            for (const Json* node : group) {
-                sum += node->at("counters").value(counter, std::uint64_t{0});
-            }
-            if (sum != 0) {
-                found.push_back(fmt::format("{} {}", counter, sum));
-            }
-        }
-        return found.empty() ? "" : fmt::format("drops, retries and pauses on {}: {}\n", name, joined(found));
-    };
-    std::string lines;
-    std::vector<const Json*> troubled;
-    for (const auto& node : nodes.items()) {
-        if (const std::string line = line_of(node.key(), {&node.value()}); !line.empty()) {
-            lines += line;
-            troubled.push_back(&node.value());
-        }
+/// On a terminal, these would bury what the programs themselves have printed.
+SummarySection qp_section(const std::string& program, const std::string& index, const Json& qp) {
+    SummarySection section{.key = fmt::format("programs.{}.qps.{}", program, index),
+                           .title = fmt::format("program {}: QP {:#x}", toml_string(program), qp.value("number", 0U)),
+                           .is_printed = false};
+    section.add("completions",
+                fmt::format("{} succeeded, {} failed", qp.at("messages").dump(), qp.at("failed").dump()));
+    if (qp.at("messages") != 0) {
+        section.add_times("latency", qp, "latency_ns");
+        add_stages(section, qp);
     }
-    return troubled.size() <= most_lines ? lines
-                                         : line_of(fmt::format("{} {} together", troubled.size(), kind), troubled);
-}
-
-std::string faults_of(const Json& results) {
-    const double lost = number(results.at("fabric"), "lost_frames");
-    std::string lines = lost > 0 ? fmt::format("frames lost to link.loss: {:.0f}\n", lost) : "";
-    const Json faults = results.value("faults", Json::object());
-    for (const auto& fault : faults.items()) {
-        lines += fmt::format("fault {}: matched {:.0f}, fired {:.0f}\n", toml_string(fault.key()),
-                             number(fault.value(), "matched"), number(fault.value(), "fired"));
-    }
-    return lines;
+    return section;
 }
 
 }  // namespace
 
-std::string distribution_line(std::string_view label, const Json& times) {
-    std::string line = fmt::format("  {:<15}", label);
-    for (const auto& item : times.items()) {
-        line += fmt::format("{} {:.3f}  ", item.key(), item.value().get<double>() / 1e3);
+Summary summary_of(const Json& results, const std::vector<FlowParams>& flows) {
+    Summary summary{.news = News::of(results)};
+    std::vector<SummarySection>& sections = summary.sections;
+    for (const auto& flow : results.at("flows").items()) {
+        const auto params = std::ranges::find(flows, flow.key(), &FlowParams::name);
+        sections.push_back({.key = "flows." + flow.key(),
+                            .title = params != flows.end() ? heading_of(*params) : "flow " + toml_string(flow.key())});
+        describe_flow(sections.back(), flow.value());
     }
-    return line + "us\n";
-}
-
-std::string summary_of(const Json& results, const std::vector<FlowParams>& flows) {
-    std::vector<std::string> parts;
-    parts.reserve(flows.size());
-    for (const FlowParams& flow : flows) {
-        parts.push_back(heading_of(flow) + flow_summary(results.at("flows").at(flow.name)));
-    }
-
-    std::ranges::move(consumer_summaries(results), std::back_inserter(parts));
+    std::ranges::move(consumer_sections(results), std::back_inserter(sections));
     for (const auto& host : results.at("hosts").items()) {
         if (host.value().contains("ethernet")) {
-            parts.push_back(ethernet_summary(host.key(), host.value()));
+            sections.push_back(ethernet_section(host.key(), host.value()));
         }
     }
-    const std::string trouble = faults_of(results) + trouble_of(results.at("hosts"), "hosts") +
-                                trouble_of(results.value("switches", Json::object()), "switches");
-    return joined(parts, "\n") + usage_summary(results) + (trouble.empty() ? "" : '\n' + trouble);
+    for (const auto& program : members_of(results, "programs").items()) {
+        for (const auto& qp : program.value().at("qps").items()) {
+            sections.push_back(qp_section(program.key(), qp.key(), qp.value()));
+        }
+    }
+    std::ranges::move(usage_sections(results), std::back_inserter(sections));
+    return summary;
+}
+
+void Summary::judge(const std::vector<std::string>& failed, std::size_t expectations) {
+    std::ranges::transform(failed, std::back_inserter(failures),
+                           [](const std::string& line) { return printable(line); });
+    verdict = failed.empty() && expectations > 0 ? fmt::format("expectations held: {}", expectations) : "";
+}
+
+std::string Summary::text() const {
+    std::string text;
+    for (const SummarySection& section : sections) {
+        // What is said of resources may follow the output of programs, and so always has a blank line before it.
+        const bool is_first = text.empty() && !section.rows.empty();
+        text += section.is_printed ? (is_first ? "" : "\n") + section.text() : "";
+    }
+    text += news.losses.empty() && news.notes.empty() ? "" : "\n";
+    for (const auto* lines : {&news.losses, &news.notes}) {
+        for (const std::string& line : *lines) {
+            text += printable(line) + '\n';
+        }
+    }
+    return text + (verdict.empty() ? "" : '\n' + verdict + '\n');
+}
+
+void to_json(Json& json, const Summary& summary) {
+    json = {{"failures", summary.failures}, {"verdict", summary.verdict},   {"losses", summary.news.losses},
+            {"notes", summary.news.notes},  {"programs", summary.programs}, {"sections", summary.sections}};
 }
 
 }  // namespace rnicsim::cli

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "testbenches/cli/program_end.h"
 #include "testbenches/exec/programs.h"
 
 namespace rnicsim::cli {
@@ -12,11 +13,16 @@ public:
     ~Terminal() { finish(); }
 
     void finish();
+    /// How each program has ended, and the last of what it wrote.
+    [[nodiscard]] std::vector<ProgramEnd> ends() const;
 
 private:
     struct Pane {
+        const exec::Program* program = nullptr;
         std::string heading;
         std::string held;
+        OutputTail output;
+        OutputTail errors;
     };
 
     void show(Pane& pane, std::string_view text);

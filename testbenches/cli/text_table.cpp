@@ -5,14 +5,17 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sim/base/printable.h"
+
 namespace rnicsim::cli {
 
-std::string text_table(const std::vector<TextRow>& rows, std::string_view indent) {
+std::string text_table(std::vector<TextRow> rows, std::string_view indent) {
     std::vector<std::string> lines(rows.size(), std::string{indent});
     for (std::size_t column = 0; column < rows.front().size(); ++column) {
         std::size_t width = 0;
         bool numbers = column > 0;
-        for (const TextRow& row : rows) {
+        for (TextRow& row : rows) {
+            row[column] = printable(row[column]);
             width = std::max(width, row[column].size());
             numbers &= &row == rows.data() || row[column].find_first_not_of("0123456789+-.e%") == std::string::npos;
         }
@@ -21,9 +24,7 @@ std::string text_table(const std::vector<TextRow>& rows, std::string_view indent
         }
     }
     std::string text;
-    for (std::string& line : lines) {
-        std::ranges::replace_if(
-            line, [](char letter) { return static_cast<unsigned char>(letter) < ' '; }, '?');
+    for (const std::string& line : lines) {
         text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
     }
     return text;

@@ -8,7 +8,8 @@ namespace rnicsim::cli {
 using TextRow = std::vector<std::string>;
 
 /// Columns for a terminal. Those after the first whose cells below the heading are numbers are aligned to the right.
-std::string text_table(const std::vector<TextRow>& rows, std::string_view indent = "");
+/// Control characters are spelled out.
+std::string text_table(std::vector<TextRow> rows, std::string_view indent = "");
 
 /// A whole number in full, and any other to five digits.
 std::string rounded(double value);

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "testbenches/cli/news.h"
 #include "testbenches/workloads/survey.h"
 
 namespace rnicsim::cli {
@@ -15,7 +16,8 @@ Json own_limits_of(const FlowLimits::Own& own) {
             {"rate_limit", own.rate_limit},
             {"congestion_control", own.congestion_control},
             {"rnr", own.rnr},
-            {"retries", own.retries}};
+            {"retries", own.retries},
+            {"drops", own.drops}};
 }
 
 Json bytes_per_message_of(const Survey::BusUse& use) {
@@ -39,49 +41,68 @@ Json queues_of(const Survey& survey) {
     return json;
 }
 
-std::string busiest_resources(const Json& utilisation) {
+/// The frames of replays and generators that each Ethernet driver never got.
+void add_dropped_frames(const Workloads& workloads, Json& results) {
+    std::map<unsigned, std::uint64_t> sent;
+    for (const auto& feed : workloads.feeds) {
+        sent[feed->params().to] += feed->frames();
+    }
+    for (const auto& [host, frames] : sent) {
+        Json& ethernet = results["hosts"][host_name(host)]["ethernet"];
+        ethernet["dropped"] = frames - std::min(frames, ethernet.at("frames").get<std::uint64_t>());
+    }
+}
+
+SummarySection busiest_resources(const Json& utilisation) {
     constexpr std::size_t most_lines = 6;
     std::multimap<double, std::string, std::greater<>> sorted;
     for (const auto& each : utilisation.items()) {
         sorted.emplace(each.value().get<double>(), each.key());
     }
-    std::string text;
-    std::size_t lines = 0;
+    SummarySection section{.key = "utilisation", .title = "busiest resources", .columns = {{"", 32}, {"", 7}}};
     for (const auto& [share, name] : sorted) {
-        if (share >= 0.001 && lines++ < most_lines) {
-            text += fmt::format("  {:<32}{:>6.1f}%\n", name, 100 * share);
+        if (share >= 0.001 && section.table.size() < most_lines) {
+            section.table.push_back({name, fmt::format("{:.1f}%", 100 * share)});
         }
     }
-    return text.empty() ? "" : "\nbusiest resources\n" + text;
+    return section;
 }
 
-/// The first few hosts, with a column for each purpose that they have bytes of.
-std::string bus_table(const Json& hosts) {
-    constexpr std::size_t most_rows = 4;
+/// The two hosts that matter most, with a column for each purpose that they have bytes of.
+SummarySection bus_table(const Json& results) {
+    constexpr std::size_t most_hosts = 2;
     constexpr double visible = 0.05;
     std::vector<std::pair<std::string, Json>> rows;
-    for (const auto& host : hosts.items()) {
-        const Json ways = host.value().value("pcie_bytes_per_message", Json::object());
-        for (const auto& way : ways.items()) {
-            rows.emplace_back(host.key() + ' ' + way.key(), way.value());
+    std::size_t hosts = 0;
+    for (const RankedHost& host : ranked_hosts(results)) {
+        const Json& ways = members_of(results.at("hosts").at(host_name(host.index)), "pcie_bytes_per_message");
+        if (!ways.empty() && ++hosts <= most_hosts) {
+            for (const auto& way : ways.items()) {
+                rows.emplace_back(host_name(host.index) + ' ' + way.key(), way.value());
+            }
         }
     }
-    rows.resize(std::min(rows.size(), most_rows));
     std::vector<std::string> purposes{pcie::purpose_names.begin(), pcie::purpose_names.end()};
     std::erase_if(purposes, [&](const std::string& purpose) {
-        return std::all_of(rows.begin(), rows.end(), [&](const auto& row) { return row.second.at(purpose) < visible; });
+        return std::ranges::all_of(rows, [&](const auto& row) { return row.second.value(purpose, 0.0) < visible; });
     });
-    std::string text = "\nPCIe bytes a message";
+    if (purposes.empty()) {
+        return {};
+    }
+    SummarySection section{.key = "pcie", .title = "PCIe bytes a message", .columns = {{"", 18}}};
     for (const std::string& purpose : purposes) {
-        text += fmt::format("{:>12}", purpose);
+        section.columns.push_back({purpose, 12});
     }
     for (const auto& [name, bytes] : rows) {
-        text += fmt::format("\n  {:<18}", name);
+        section.table.push_back({name});
         for (const std::string& purpose : purposes) {
-            text += fmt::format("{:>12.1f}", bytes.at(purpose).get<double>());
+            section.table.back().push_back(fmt::format("{:.1f}", bytes.value(purpose, 0.0)));
         }
     }
-    return purposes.empty() ? "" : text + '\n';
+    if (hosts > most_hosts) {
+        section.note = fmt::format("{} of {} hosts; the report and results.json have all", most_hosts, hosts);
+    }
+    return section;
 }
 
 }  // namespace
@@ -96,14 +117,17 @@ void add_usage(const Workloads& workloads, const Survey& survey, Json& results) 
     for (const auto& [host, use] : survey.bus_use()) {
         results["hosts"][host_name(host)]["pcie_bytes_per_message"] = bytes_per_message_of(use);
     }
+    add_dropped_frames(workloads, results);
     // Built in one go, since each insertion by key would search all before it.
     const auto shares = survey.utilisation();
     results["utilisation"] = Json::object_t{shares.begin(), shares.end()};
     results["queues"] = queues_of(survey);
 }
 
-std::string usage_summary(const Json& results) {
-    return busiest_resources(results.at("utilisation")) + bus_table(results.at("hosts"));
+std::vector<SummarySection> usage_sections(const Json& results) {
+    std::vector sections{busiest_resources(results.at("utilisation")), bus_table(results)};
+    std::erase_if(sections, [](const SummarySection& section) { return section.table.empty(); });
+    return sections;
 }
 
 }  // namespace rnicsim::cli

@@ -1,7 +1,8 @@
-// What the results and the terminal say about resources, PCIe bytes and queues.
+// What the results and the summary say about resources, PCIe bytes and queues.
 #pragma once
 
 #include "testbenches/cli/results.h"
+#include "testbenches/cli/summary_section.h"
 
 namespace rnicsim {
 class Survey;
@@ -12,6 +13,6 @@ namespace rnicsim::cli {
 /// Adds to results that already have the flows and the hosts.
 void add_usage(const Workloads& workloads, const Survey& survey, Json& results);
 
-std::string usage_summary(const Json& results);
+std::vector<SummarySection> usage_sections(const Json& results);
 
 }  // namespace rnicsim::cli

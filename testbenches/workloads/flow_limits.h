@@ -20,6 +20,7 @@ public:
         double congestion_control = 0;
         double rnr = 0;
         double retries = 0;
+        double drops = 0;
     };
     struct Bottleneck {
         std::string name;  ///< Empty if nothing was measured.

@@ -1,70 +1,15 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "sim/base/printable.h"
 #include "testbenches/cli/commands.h"
-#include "testbenches/cli/compare/condition.h"
+#include "testbenches/cli/compare/stored_run.h"
 #include "testbenches/cli/output_file.h"
 #include "testbenches/cli/report/report.h"
-#include "testbenches/cli/results.h"
-#include "testbenches/cli/stored.h"
 #include "testbenches/cli/text_table.h"
-#include "testbenches/input/settings.h"
 
 namespace rnicsim::cli {
 namespace {
-
-using KeyedValues = std::vector<std::pair<std::string, Json>>;
-
-/// By the keys that `--set` takes.
-KeyedValues settings_in(const std::filesystem::path& file) {
-    const Document document = read_document(file);
-    KeyedValues values;
-    for (const Setting& setting : document.general) {
-        values.emplace_back(setting.key, setting.value);
-    }
-    std::map<std::string, std::size_t> positions;
-    for (const TableSettings& table : document.tables) {
-        const Setting* named = last_of(table.settings, table.kind + ".name");
-        const std::size_t position = positions[table.kind]++;
-        const std::string name = named != nullptr ? named->value : std::to_string(position);
-        for (const Setting& setting : table.settings) {
-            values.emplace_back(fmt::format("{}.{}{}", table.kind, name, setting.key.substr(table.kind.size())),
-                                setting.value);
-        }
-    }
-    return values;
-}
-
-struct StoredRun {
-    explicit StoredRun(const std::filesystem::path& given) : name{given.string()} {
-        const std::filesystem::path folder = given.filename() == "results.json" ? given.parent_path() : given;
-        if (!exists(folder / "results.json")) {
-            throw BadInput{name + (exists(folder / "sweep.json")
-                                       ? ": holds a sweep; compare two of its points, whose folders sweep.csv names"
-                                       : ": has no results.json; give the --out folder of a run that has ended")};
-        }
-        results = read_stored(folder / "results.json", results_format_version);
-        settings = settings_in(folder / "config.toml");
-        try {
-            fields = fields_of(results);
-            numbers = numbers_in(results);
-        } catch (const Json::exception&) {
-            throw BadInput{(folder / "results.json").string() + ": is damaged"};
-        }
-        std::erase_if(numbers, [](const auto& entry) { return !is_status_count(entry.first); });
-        for (const auto& [key, value] : fields) {
-            if (value.is_number()) {
-                numbers[key] = value;
-            }
-        }
-    }
-
-    std::string name;
-    Json results;
-    KeyedValues settings;
-    KeyedValues fields;
-    Numbers numbers;
-};
 
 struct Change {
     std::string key;
@@ -168,6 +113,30 @@ void print_section(std::string_view heading, const std::vector<Change>& changes,
     }
 }
 
+/// The figures of a run that failed or lost messages mean something else, so that comes before them.
+void print_run(std::string_view label, const StoredRun& run) {
+    constexpr std::size_t most_lines = 10;
+    std::vector<std::string> lines;
+    std::ranges::transform(run.summary.failures, std::back_inserter(lines),
+                           [](const std::string& failure) { return "failed: " + failure; });
+    std::ranges::copy(run.summary.news.losses, std::back_inserter(lines));
+    std::ranges::copy(run.summary.news.notes, std::back_inserter(lines));
+    fmt::print("{}: {}\n", label, printable(run.name));
+    for (std::size_t index = 0; index < std::min(lines.size(), most_lines); ++index) {
+        fmt::print("  {}\n", printable(lines[index]));
+    }
+    if (lines.size() > most_lines) {
+        fmt::print("  and {} more, which the report of --out lists\n", lines.size() - most_lines);
+    }
+}
+
+Json shown_as(std::string_view label, const StoredRun& run) {
+    Json shown = shown_in_report(run.results, run.summary, label);
+    shown["folder"] = run.name;
+    shown["origin"] = data_of_page(run.folder / "report.html").value("origin", Json{});
+    return shown;
+}
+
 }  // namespace
 
 ExitStatus compare(const CompareOptions& options) {
@@ -179,7 +148,9 @@ ExitStatus compare(const CompareOptions& options) {
     }
     std::vector<std::string> failures;
     for (const Condition& condition : conditions) {
-        std::ranges::copy(condition.violations(first.numbers, second.numbers), std::back_inserter(failures));
+        for (const std::string& violation : condition.violations(first.numbers, second.numbers)) {
+            failures.push_back(printable(violation));
+        }
     }
 
     std::map<std::string_view, std::vector<Change>> sections;
@@ -188,11 +159,11 @@ ExitStatus compare(const CompareOptions& options) {
         sections[section_of(change.key)].push_back(std::move(change));
     }
     Json page{{"kind", "comparison"},
-              {"runs", {shown_in_report(first.results, "A"), shown_in_report(second.results, "B")}},
-              {"folders", Json::array({first.name, second.name})},
+              {"runs", {shown_as("A", first), shown_as("B", second)}},
               {"conditions", options.conditions},
               {"failures", failures}};
-    fmt::print("A: {}\nB: {}\n", first.name, second.name);
+    print_run("A", first);
+    print_run("B", second);
     for (const auto& [heading, most] : {std::pair<const char*, std::size_t>{"settings", SIZE_MAX},
                                         {"results", 60},
                                         {"stages", 24},
@@ -206,7 +177,7 @@ ExitStatus compare(const CompareOptions& options) {
     }
     if (!options.out.empty()) {
         write_file(options.out / "report.html", report_page(page));
-        fmt::print("\nreport.html written to {}\n", options.out.string());
+        fmt::print("\nreport.html written to {}\n", printable(options.out.string()));
     }
     return conclude(failures);
 }

@@ -1,69 +1,67 @@
-// The pages of a run and of a comparison, and the start of all three.
+// The pages of a run and of a comparison.
 
-const headlines = [["goodput_gbps", "goodput, Gb/s", 1], ["rate_mpps", "million a second", 1],
-                   ["connections_per_s", "connections a second", 1], ["iops", "commands a second", 1],
-                   ["latency_ns.p50", "median latency, µs", 1e-3], ["latency_ns.p99", "p99 latency, µs", 1e-3],
-                   ["bottleneck", "bottleneck"]];
+const runFrom = stored => ({...stored, fields: fieldsFrom(stored.fields)});
 
-function addTitle(main, title) {
-    document.title = `rnicsim: ${title}`;
-    add(main, "h1", title);
+/** What a run was asked to do, in the words of its command line. */
+function nameOfOrigin({scenario, commands}) {
+    return commands.length > 0 ? commands.map(command => `'${command}'`).join(" ") : scenario;
 }
 
-function addRuns(main, stored) {
-    const runs = stored.map(run => ({...run, fields: new Map(run.fields)}));
-    addSubjects(main, subjectsOf(keysOf(runs)), (place, subject) => {
-        const tiles = add(place, "div.tiles");
-        for (const [name, caption, factor] of headlines) {
-            const key = `${subject.key}.${name}`;
-            if (runs.some(run => run.fields.has(key))) {
-                const tile = add(tiles, "div.tile");
-                add(tile, "b", runs.map(run => shown(factor ? valueOf(run, key, factor) : run.fields.get(key))).join(" → "));
-                add(tile, "span", caption);
-            }
-        }
-        for (const run of runs) {
-            for (const prefix of [`${subject.key}.status.`, `${subject.key}.errors.`]) {
-                for (const error of namesIn([run], prefix).filter(name => name !== "IBV_WC_SUCCESS")) {
-                    add(place, "p.bad", `${run.label} ${error}: ${run.fields.get(prefix + error)}`.trim());
-                }
-            }
-        }
+function optionsOfOrigin({scenario, commands, settings}) {
+    return [...commands.length > 0 && scenario !== "" ? [`--scenario ${scenario}`] : [],
+            ...settings.map(setting => `--set ${setting}`)].join(" ");
+}
+
+/** One run, or two side by side. `between` adds what follows the table of all subjects. */
+function addRuns(main, runs, between) {
+    const keys = new Set(subjectsOf(keysOf(runs)).map(subject => subject.key));
+    addSubjects(main, "", runs, (place, subject) => {
+        addTiles(place, runs, subject);
         const grid = add(place, "div.grid");
         addStages(grid, runs, subject);
         addDistribution(grid, runs, subject);
-    });
-    addResources(main, runs);
+        runs.forEach(run => addSection(grid, run, subject.key, subject));
+    }, {between});
+    addPrograms(main, runs);
+    const heading = add(main, "h2", "Resources");
+    const grid = add(main, "div.grid");
+    addUtilisation(grid, runs);
+    addQueues(grid, runs);
+    for (const key of new Set(runs.flatMap(run => run.summary.sections.map(section => section.key)))) {
+        runs.filter(() => !keys.has(key)).forEach(run => addSection(grid, run, key));
+    }
+    heading.hidden = grid.children.length === 0;
+    addHosts(main, "", runs);
 }
 
-function drawRun(main, data) {
-    addTitle(main, "Results of a run");
-    addRuns(main, [data.run]);
-    addTable(addFold(main, "All results and counters that are not zero"), ["key", "value"],
-             data.run.fields.filter(field => field[1] !== 0));
-    add(addFold(main, "config.toml"), "pre.scroll", data.config);
-}
+pages.run = (main, data) => {
+    const run = runFrom(data.run);
+    addTitle(main, `Run of ${nameOfOrigin(data.origin)}`);
+    add(add(main, "p.note"), "code", optionsOfOrigin(data.origin));
+    addBadNews(main, [run]);
+    addRuns(main, [run]);
+    addLongTable(addFold(main, "results", "All results and counters that are not zero"), "results", ["key", "value"],
+                 inOrderOfHosts(data.run.fields.filter(field => field[1] !== 0), run.hosts));
+    add(addFold(main, "config", "config.toml"), "pre.scroll", data.config);
+};
 
-function drawComparison(main, data) {
+pages.comparison = (main, data) => {
+    const runs = data.runs.map(runFrom);
     addTitle(main, "Comparison of two runs");
-    add(main, "p.note", `A: ${data.folders[0]}`);
-    add(main, "p.note", `B: ${data.folders[1]}`);
-    data.failures.forEach(failure => add(main, "p.bad", `FAILED ${failure}`));
+    for (const {label, folder, origin} of runs) {
+        const line = add(main, "p.note", `${label}: ${folder}${origin ? ", a run of " : ""}`);
+        add(line, "code", origin ? `${nameOfOrigin(origin)} ${optionsOfOrigin(origin)}` : "");
+    }
+    addNotice(main, "bad", "A condition of --fail-if is met", data.failures.map(failure => `FAILED ${failure}`));
+    addBadNews(main, runs);
     if (data.failures.length === 0 && data.conditions.length > 0) {
-        add(main, "p", `None of these is met: ${data.conditions.join(", ")}`);
+        add(main, "p.good", `no condition of --fail-if is met: ${data.conditions.join(", ")}`);
     }
     const {settings, ...others} = data.changes;
-    const addChanges = (name, rows, headings) => {
-        const fold = addFold(main, `Differences in ${name}: ${rows.length}`, rows.length > 0);
-        addTable(fold, headings, rows.map(row => row.slice(0, headings.length)));
-    };
-    addChanges("settings", settings, ["key", "A", "B"]);
-    addRuns(main, data.runs);
-    Object.entries(others).forEach(([name, rows]) => addChanges(name, rows, ["key", "A", "B", "change"]));
-}
-
-{
-    const data = JSON.parse(document.getElementById("data").textContent);
-    ({run: drawRun, sweep: drawSweep, comparison: drawComparison})[data.kind](document.querySelector("main"), data);
-    document.body.className = "drawn";
-}
+    const addChanges = (name, rows) => addFold(main, name, `Differences in ${name}: ${rows.length}`, rows.length > 0);
+    addRuns(main, runs, () => addTable(addChanges("settings", settings), ["key", "A", "B"], settings.map(row => row.slice(0, 3))));
+    add(main, "h2", "All differences");
+    for (const [name, rows] of Object.entries(others)) {
+        addLongTable(addChanges(name, rows), name, ["key", "A", "B", "change"], inOrderOfHosts(rows, hostsOf(runs)));
+    }
+};

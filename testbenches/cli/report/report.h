@@ -9,14 +9,20 @@ struct Workloads;
 
 namespace rnicsim::cli {
 
-/// `data` has a `kind`, for which pages.js has a function.
+struct RunOptions;
+struct Summary;
+
+/// `data` has a `kind`, for which a script has put a function into `pages`.
 std::string report_page(const Json& data);
+/// The data of such a page, or an empty object if the file is none.
+Json data_of_page(const std::filesystem::path& file);
 
 /// One run, as the scripts take it.
-Json shown_in_report(const Json& results, std::string_view label);
+Json shown_in_report(const Json& results, const Summary& summary, std::string_view label);
 
 /// The page of a run. The workloads have finer distributions than its results.
-std::string report_of_run(const Json& results, const Workloads& workloads, const std::string& config);
+std::string report_of_run(const RunOptions& options, const std::string& config, const Summary& summary,
+                          const Json& results, const Workloads& workloads);
 
 /// What comes before and after the data. The build makes these from page.html.
 std::string_view page_before_data();
