@@ -59,7 +59,7 @@ void describe_flow(SummarySection& section, const Json& flow) {
     // Results without `sent_gbps` give what was sent as their goodput.
     const bool tells_both = flow.contains("sent_gbps");
     section.add(has_drops && !tells_both ? "sent" : "goodput", rates_of(flow, "goodput_gbps", "rate_mpps"));
-    if (has_drops && tells_both) {
+    if (tells_both) {
         section.add("sent", rates_of(flow, "sent_gbps", "sent_mpps"));
     }
     section.add("bottleneck", fmt::format("{}, at {:.1f}%", flow.at("bottleneck").get<std::string>(),

@@ -106,7 +106,7 @@ function addFold(parent, name, title, open = false) {
 /** A table of any length, with a search of its first column. */
 function addLongTable(parent, name, headings, rows) {
     const atFirst = 1000;
-    const [matches] = addSearch(add(parent, "div.controls"), `search ${name}`, "Search:", () => update());
+    const [matches, input] = addSearch(add(parent, "div.controls"), `search ${name}`, "Search:", () => update());
     const update = addPart(parent, place => {
         const found = rows.filter(row => matches(row[0]));
         const listed = choices.has(`all ${name}`) ? found : found.slice(0, atFirst);
@@ -115,6 +115,7 @@ function addLongTable(parent, name, headings, rows) {
             addButton(add(place, "p.note", `The first ${listed.length} of ${found.length}. `), "Show all", () => {
                 remember(`all ${name}`, "yes");
                 update();
+                input.focus({preventScroll: true});  // since this button is gone
             });
         }
     });

@@ -34,16 +34,19 @@ function addUtilisation(parent, runs) {
 }
 
 function addQueues(parent, runs) {
-    const mostLines = 8;
+    const mostLines = runs.length <= 2 ? 8 : 4;
     const namesOf = run => Object.keys(run.queues?.peak_bytes ?? {});
     const each = Math.max(1, Math.floor(mostLines / runs.length));
     const datasets = runs.flatMap(run => twoOfAKind(namesOf(run)).slice(0, each).map(name => ({
         label: `${run.label} ${name}`.trim(), showLine: true, stepped: true, pointRadius: 0, peak: Math.max(...run.queues.peak_bytes[name]),
         data: run.queues.peak_bytes[name].map((bytes, index) => ({x: index * run.queues.interval_ns / 1e3, y: bytes / 1024}))})))
-        .sort((a, b) => b.peak - a.peak).slice(0, mostLines);
+        .sort((a, b) => b.peak - a.peak).slice(0, mostLines)
+        // Depths often coincide, so each line lies on the one before it, with gaps that let that one show.
+        .map((set, index) => ({...set, order: -index, borderDash: index === 0 ? [] : [12 / index + 1, 2 + 2 * index]}));
     if (datasets.length > 0) {
         const card = addChart(parent, "Depth of the deepest queues", "scatter", undefined, datasets, {
-            scales: {x: scale("µs from the start of traffic", {bounds: "data", ticks: {includeBounds: false}}), y: scale("KiB", {beginAtZero: true})}});
+            scales: {x: scale("µs from the start of traffic", {bounds: "data", afterBuildTicks: axis => axis.ticks.pop()}),
+                     y: scale("KiB", {beginAtZero: true})}});
         const stored = runs.flatMap(namesOf).length;
         if (datasets.length < stored) {
             add(card, "p.note", `${datasets.length} of the ${stored} in the results: the deepest, and at most two of a kind.`);

@@ -49,8 +49,9 @@ const hasDelivery = (runs, {key}) => runs.some(({fields}) => fields.get(`${key}.
 const headlines = [
     {field: "dropped", caption: "never arrived", when: hasDrops},
     {field: "goodput_gbps", caption: "goodput, Gb/s"},
-    {field: "sent_gbps", caption: "sent, Gb/s", when: hasDrops},
+    {field: "sent_gbps", caption: "sent, Gb/s"},
     {field: "rate_mpps", caption: "million a second"},
+    {field: "sent_mpps", caption: "sent, million a second", onlyTile: true},
     {field: "connections_per_s", caption: "connections a second"},
     {field: "iops", caption: "commands a second"},
     {field: "latency_ns.p50", caption: "median latency, µs", factor: 1e-3},

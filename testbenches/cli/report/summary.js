@@ -21,8 +21,8 @@ function addCommand(parent, run, program) {
 
 /** The worst first. Each of `runs` has a label, and a summary with any of failures, programs, losses and notes. */
 function addBadNews(parent, runs) {
-    const linesOf = kind => runs.flatMap(run => (run.summary[kind] ?? []).map(line => labelled(run, line)));
-    const box = addNotice(parent, "bad", "Failed", linesOf("failures"));
+    const linesOf = (kind, prefix = "") => runs.flatMap(run => (run.summary[kind] ?? []).map(line => labelled(run, prefix + line)));
+    const box = addNotice(parent, "bad", "What failed", linesOf("failures", "FAILED "));
     for (const run of box ? runs : []) {
         for (const program of (run.summary.programs ?? []).filter(each => each.failed)) {
             addCommand(box, run, program);

@@ -76,8 +76,11 @@ function addSweepResources(parent, view, open) {
     if (view.groupCount <= mostPointsSideBySide) {
         const runs = view.runs();
         addUtilisation(grid, runs);
-        // Depths over time have no mean, so with seeds they show only in a point.
-        addQueues(grid, view.hasMeans ? [] : runs.map(run => ({label: run.label, queues: run.points[0].queues})));
+        if (view.hasMeans) {
+            add(parent, "p.note", "Utilisation is a mean over the seeds. Open a point for the depths of its queues over time.");
+        } else {
+            addQueues(grid, runs.map(run => ({label: run.label, queues: run.points[0].queues})));
+        }
     }
     heading.hidden = grid.children.length === 0;
 }

@@ -14,11 +14,11 @@ function addTitle(main, title) {
     add(main, "h1", title);
 }
 
+const fiveDigits = new Intl.NumberFormat("en-US", {maximumSignificantDigits: 5});
+const wholeNumber = new Intl.NumberFormat("en-US", {maximumFractionDigits: 0});
+
 function shown(value) {
-    if (typeof value !== "number") {
-        return value ?? "-";
-    }
-    return value.toLocaleString("en-US", Math.abs(value) < 1e5 ? {maximumSignificantDigits: 5} : {maximumFractionDigits: 0});
+    return typeof value === "number" ? (Math.abs(value) < 1e5 ? fiveDigits : wholeNumber).format(value) : value ?? "-";
 }
 
 /** Lets a long dotted key wrap at its dots. */

@@ -12,12 +12,12 @@ constexpr std::size_t most_rows_printed = 64;
 constexpr std::size_t most_rows_in_report = 2000;
 constexpr std::size_t most_cells_in_report = 1'000'000;
 
-constexpr auto headline_figures =
-    std::to_array<std::string_view>({".goodput_gbps", ".rate_mpps", ".connections_per_s", ".iops", ".dropped",
-                                     ".latency_ns.p99", ".round_trip_ns.p99", ".bottleneck"});
+constexpr auto headline_figures = std::to_array<std::string_view>(
+    {".goodput_gbps", ".sent_gbps", ".rate_mpps", ".connections_per_s", ".iops", ".dropped", ".latency_ns.p99",
+     ".delivery_ns.p99", ".round_trip_ns.p99", ".bottleneck"});
 constexpr auto other_charted_figures =
-    std::to_array<std::string_view>({".messages", ".frames", ".established", ".commands", ".sent_gbps", ".sent_mpps",
-                                     ".latency_ns.p50", ".round_trip_ns.p50", ".delivery_ns.p50", ".delivery_ns.p99"});
+    std::to_array<std::string_view>({".messages", ".frames", ".established", ".commands", ".sent_mpps",
+                                     ".latency_ns.p50", ".round_trip_ns.p50", ".delivery_ns.p50"});
 
 /// The one of `figures` that the column ends with, or nothing. One sender's share of a flow is no figure.
 std::string_view figure_of(std::string_view column, std::span<const std::string_view> figures = headline_figures) {
