@@ -30,6 +30,18 @@ function wrapped(text, letters) {
     return lines.map(line => line.trim());
 }
 
+/** A point that an earlier line would hide is drawn larger, and so shows as a ring around it. */
+function uncoverPoints(datasets, isSamePlace) {
+    const lines = datasets.filter(set => set.pointRadius > 0);
+    lines.forEach((set, position) => {
+        set.pointRadius = set.pointHoverRadius = set.data.map((value, index) =>
+            4 + 2.5 * Math.min(4, lines.slice(0, position).filter(other => other.data[index] !== null && isSamePlace(value, other.data[index])).length));
+    });
+}
+
+/** For lines without points, which often coincide: each lies on the one before it, with gaps that let that one show. */
+const layered = (set, index) => ({...set, order: -index, borderDash: index === 0 ? [] : [12 / index + 1, 2 + 2 * index]});
+
 function addSwatch(parent, set, isLine) {
     const addShape = (into, tag, attributes) => {
         const shape = into.appendChild(document.createElementNS("http://www.w3.org/2000/svg", tag));

@@ -65,9 +65,12 @@ function addDistribution(parent, runs, subject, kinds = Object.keys(timeKinds)) 
     }
     const isMixed = lines.some(line => line.kind !== "latency_ns");
     const datasets = lines.map(({kind, key, run}) => ({
-        label: `${run.label} ${isMixed ? timeKinds[kind] : ""}`.trim(), showLine: true, pointRadius: run.curves?.[key] ? 0 : 4, clip: 8,
+        label: `${run.label} ${isMixed ? timeKinds[kind] : ""}`.trim(), showLine: true, pointRadius: run.curves?.[key] ? 0 : 4, clip: 14,
         data: (run.curves?.[key] ?? percentiles.map(([percent, name]) => [percent, valueOf(run, `${key}.${name}`)]))
-            .map(([percent, ns]) => ({x: place(percent), y: ns === null ? null : ns / 1e3, percent}))}));
+            .map(([percent, ns]) => ({x: place(percent), y: ns === null ? null : ns / 1e3, percent}))}))
+        .map((set, index) => set.pointRadius === 0 ? layered(set, index) : set);
+    const longest = Math.max(...datasets.map(set => set.data.at(-1).y));
+    uncoverPoints(datasets, (a, b) => Math.abs(a.y - b.y) <= 0.01 * longest);
     const x = scale("percentile", {
         min: place(0), max: 4, afterBuildTicks: axis => axis.ticks = percentiles.map(([percent]) => ({value: place(percent)})),
         ticks: {autoSkip: false, callback: (_, index) => percentiles[index][1].replace("999", "99.9")}});

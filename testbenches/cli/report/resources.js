@@ -40,9 +40,7 @@ function addQueues(parent, runs) {
     const datasets = runs.flatMap(run => twoOfAKind(namesOf(run)).slice(0, each).map(name => ({
         label: `${run.label} ${name}`.trim(), showLine: true, stepped: true, pointRadius: 0, peak: Math.max(...run.queues.peak_bytes[name]),
         data: run.queues.peak_bytes[name].map((bytes, index) => ({x: index * run.queues.interval_ns / 1e3, y: bytes / 1024}))})))
-        .sort((a, b) => b.peak - a.peak).slice(0, mostLines)
-        // Depths often coincide, so each line lies on the one before it, with gaps that let that one show.
-        .map((set, index) => ({...set, order: -index, borderDash: index === 0 ? [] : [12 / index + 1, 2 + 2 * index]}));
+        .sort((a, b) => b.peak - a.peak).slice(0, mostLines).map(layered);
     if (datasets.length > 0) {
         const card = addChart(parent, "Depth of the deepest queues", "scatter", undefined, datasets, {
             scales: {x: scale("µs from the start of traffic", {bounds: "data", afterBuildTicks: axis => axis.ticks.pop()}),

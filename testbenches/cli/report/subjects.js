@@ -87,10 +87,15 @@ function addOverview(parent, runs, subjects, open, join = inTurn) {
     const columns = [["messages", subject => runs.map(run => valueOf(run, subject.count))], ["failed", failed],
                      ...headlines.filter(each => !each.onlyTile).map(each => [each.caption, subject => headlineOf(runs, subject, each)])]
         .map(([caption, valuesOf]) => [caption, subjects.map(valuesOf)]).filter(([, cells]) => cells.some(Boolean));
-    if (subjects.length > 0) {
-        addTable(add(parent, "div.card.overview"), ["", ...columns.map(column => column[0])], subjects.map((subject, row) => [
-            subject.isSource ? subject.title : cell => addButton(cell, subject.title, () => open(subject)),
-            ...columns.map(([, cells]) => cells[row] && join(cells[row]))]));
+    if (subjects.length === 0) {
+        return;
+    }
+    const card = add(parent, "div.card.overview");
+    addTable(card, ["", ...columns.map(column => column[0])], subjects.map((subject, row) => [
+        subject.isSource ? subject.title : cell => addButton(cell, subject.title, () => open(subject)),
+        ...columns.map(([, cells]) => cells[row] && join(cells[row]))]));
+    if (subjects.length > 20) {
+        add(card, "p.note", `${subjects.length} in all: the table scrolls.`);
     }
 }
 

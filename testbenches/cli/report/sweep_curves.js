@@ -45,7 +45,7 @@ function datasetsOfLine(view, line, tint, key, factor) {
     const having = line.groups.map(points => points.filter(point => point.fields.has(key)));
     const curve = pick => having.map(points => points.length > 0 ? pick(points.map(point => valueOf(point, key, factor))) : null);
     const marks = line.groups.map((points, index) => caveatOf(points, having[index]));
-    const mean = {label: line.label, tint, data: curve(meanOf), marks, groups: line.groups, clip: 14, pointRadius: 4,
+    const mean = {label: line.label, lineLabel: line.label, tint, data: curve(meanOf), marks, groups: line.groups, clip: 14, pointRadius: 4,
                   pointBackgroundColor: marks.map(mark => mark === "" ? colour(tint) : "#fff")};
     const edge = pick => ({label: "", data: curve(all => all.reduce((a, b) => pick(a, b))), pointRadius: 0, pointHoverRadius: 0,
                            borderWidth: 0, backgroundColor: Chart.helpers.color(colour(tint)).alpha(0.18).rgbString()});
@@ -60,15 +60,6 @@ Chart.Interaction.modes.sweepPoint = (chart, event) => {
         .flatMap(meta => meta.data.map((element, index) => ({element, datasetIndex: meta.index, index})))
         .filter(item => !item.element.skip && distance(item) < 16).sort((a, b) => distance(a) - distance(b)).slice(0, 1);
 };
-
-/** A point that an earlier line would hide is drawn larger, and so shows as a ring around it. */
-function uncoverPoints(datasets, isSamePlace) {
-    const lines = datasets.filter(set => set.pointRadius > 0);
-    lines.forEach((set, position) => {
-        set.pointRadius = set.pointHoverRadius = set.data.map((value, index) =>
-            4 + 2.5 * Math.min(4, lines.slice(0, position).filter(other => other.data[index] !== null && isSamePlace(value, other.data[index])).length));
-    });
-}
 
 /** `figure` has a title, a key, a unit and a factor. With `sentKey`, a thin line beside each shows what was sent. */
 function addCurve(parent, view, {title, key, unit, factor = 1, sentKey}, open) {
@@ -99,7 +90,7 @@ function addCurve(parent, view, {title, key, unit, factor = 1, sentKey}, open) {
         scales: {x, y}, layout: {padding: {top: 10, right: 10}}, interaction: {mode: "sweepPoint"}, plugins: {tooltip: {callbacks}},
         onClick: (_, [item]) => item && open(datasets[item.datasetIndex].groups[item.index])});
     const caveats = datasets.flatMap(set => (set.marks ?? [])
-        .flatMap((mark, index) => mark === "" ? [] : `${mark} at ${`${settingAt(index)} ${set.label}`.trim()}`));
+        .flatMap((mark, index) => mark === "" ? [] : `${mark} at ${`${settingAt(index)} ${set.lineLabel}`.trim()}`));
     if (caveats.length > 0) {
         add(card, "p.bad", caveats.slice(0, 4).join("; ") + (caveats.length > 4 ? `; and ${caveats.length - 4} more` : ""));
     }

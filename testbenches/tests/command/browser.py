@@ -200,8 +200,8 @@ def in_firefox(outs: list[Path], folder: Path, width: int) -> list[Page]:
     (folder / "profile/user.js").write_text(
         "".join(f"user_pref({json.dumps(key)}, {json.dumps(value)});\n" for key, value in settings.items()))
     for index, out in enumerate(outs):
-        (folder / f"{index}.html").write_text(
-            (out / "report.html").read_text() + f'<script>dump(`\\nSEEN {index} ${{JSON.stringify({SEEN})}}\\n`)</script>')
+        script = f"<script>dump(`\\nSEEN {index} ${{JSON.stringify({SEEN})}}\\n`)</script>"
+        (folder / f"{index}.html").write_text((out / "report.html").read_text() + script)
     (folder / "all.html").write_text(
         "".join(f'<iframe src="{index}.html" width={width} height=100></iframe>' for index in range(len(outs))))
     printed = subprocess.run(

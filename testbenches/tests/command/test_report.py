@@ -150,7 +150,8 @@ def test_a_comparison_has_both_runs_and_the_verdict(run: Simulator, browser: Chr
 def test_a_comparison_tells_of_a_program_that_failed_but_not_of_a_status_that_was_expected(
         run: Simulator, browser: Chromium) -> None:
     line = "sh -c 'echo no device; exit 3'"
-    out, printed = compared(run(table("program", command=line, status=3)), run(table("program", command=line), status=1))
+    expected, failed = run(table("program", command=line, status=3)), run(table("program", command=line), status=1)
+    out, printed = compared(expected, failed)
     assert printed.count("failed: ") == printed.count(f"out2\n  failed: host0: {line} exited with status 3") == 1
     top = browser.open(out).text.split("Differences")[0]
     assert "A: FAILED" not in top and f"B: host0: {line} exited with status 3 Its standard output: no device" in top
