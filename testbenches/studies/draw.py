@@ -91,7 +91,7 @@ def photograph(report: Path) -> None:
     subprocess.run(["chromium", "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
                     "--disable-background-networking", "--disable-component-update", "--hide-scrollbars",
                     *["--no-sandbox"] * (os.geteuid() == 0), f"--user-data-dir={report.parent / 'browser'}",
-                    "--window-size=1200,1050", f"--screenshot={IMAGES / 'report.png'}", report.as_uri()],
+                    "--window-size=1200,1082", f"--screenshot={IMAGES / 'report.png'}", report.as_uri()],
                    check=True, capture_output=True)
 
 
