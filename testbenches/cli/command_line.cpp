@@ -3,6 +3,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "sim/base/printable.h"
 #include "sim/kernel/trace.h"
 #include "testbenches/cli/commands.h"
 #include "testbenches/exec/library_file.h"
@@ -145,6 +146,9 @@ int rnicsim::command_line(int argc, char* argv[], const char* preload_library) {
         "limit.");
     app.set_version_flag("--version", "rnicsim " + std::string{version()});
     app.require_subcommand(0, 1);
+    app.failure_message([](const CLI::App* /*failed*/, const CLI::Error& error) {
+        return printable(error.what()) + "\nRun with --help for more information.\n";
+    });
     RunOptions run_options;
     TraceOptions trace_options;
     ParamsOptions params_options;

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "sim/base/pinned.h"
+#include "sim/base/printable.h"
 
 namespace rnicsim::cli {
 
@@ -33,7 +34,7 @@ public:
     }
 
     void show(const std::string& text) {
-        fmt::print(stderr, "{}{}{}", terminal_ ? erase : "", text, terminal_ ? "" : "\n");
+        fmt::print(stderr, "{}{}{}", terminal_ ? erase : "", printable(text), terminal_ ? "" : "\n");
         shown_ = true;
         next_ = Clock::now() + std::chrono::milliseconds{terminal_ ? 250 : 10'000};
     }

@@ -24,13 +24,6 @@ void write(std::string& toml, const Schema& schema, const std::string& prefix, c
 }
 
 template <class Params>
-Schema schema_of(Params& params) {
-    Schema schema;
-    params.describe(schema);
-    return schema;
-}
-
-template <class Params>
 void write_tables(std::string& toml, std::string_view kind, std::vector<Params>& tables) {
     for (Params& table : tables) {
         toml += fmt::format("\n[[{}]]\n", kind);

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "sim/base/printable.h"
+
 namespace rnicsim {
 namespace {
 
@@ -29,8 +31,9 @@ bool override_table(Document& document, const Setting& setting) {
             return true;
         }
     }
-    throw BadInput{fmt::format("--set: {} is not of the form {}.NAME.KEY with the name of a {}; the scenario has: {}",
-                               setting.key, kind, kind, names.empty() ? "none" : joined(names))};
+    throw BadInput{
+        printable(fmt::format("--set: {} is not of the form {}.NAME.KEY with the name of a {}; the scenario has: {}",
+                              setting.key, kind, kind, names.empty() ? "none" : joined(names)))};
 }
 
 }  // namespace
@@ -69,7 +72,7 @@ const Setting* last_of(const Settings& settings, std::string_view key) {
 }
 
 void reject(const Setting& setting, std::string_view problem) {
-    throw BadInput{fmt::format("{}: {}: {}", setting.origin, setting.key, problem)};
+    throw BadInput{printable(fmt::format("{}: {}: {}", setting.origin, setting.key, problem))};
 }
 
 void assign(const Settings& settings, const Schema& schema, std::string_view prefix) {

@@ -47,6 +47,13 @@ void add_override(Document& document, std::string_view assignment);
 const Setting* last_of(const Settings& settings, std::string_view key);
 [[noreturn]] void reject(const Setting& setting, std::string_view problem);
 
+template <class Params>
+Schema schema_of(Params& params) {
+    Schema schema;
+    params.describe(schema);
+    return schema;
+}
+
 /// Gives the schema's parameters their values. `prefix` is what the keys have before their names in the schema.
 void assign(const Settings& settings, const Schema& schema, std::string_view prefix = "");
 /// Blames a broken rule on the last of the settings that it concerns, or else on `origin`.
@@ -60,7 +67,7 @@ bool is_given(const TableSettings& table, const std::string& name);
 /// Blames the key's setting, or the table if the key is not given.
 [[noreturn]] void reject_key(const TableSettings& table, const std::string& name, std::string_view problem);
 
-/// Text as a TOML string.
+/// Text as a TOML string, with no control character left in it.
 std::string toml_string(std::string_view text);
 
 }  // namespace rnicsim

@@ -6,6 +6,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "sim/base/printable.h"
 #include "testbenches/input/settings.h"
 
 namespace rnicsim {
@@ -118,8 +119,8 @@ private:
 
     /// The `min` and `max` of a distribution are results, not bounds.
     static bool is_bounds(std::string_view key, const toml::table& table) {
-        const bool distribution =
-            key.ends_with(".latency_ns") || key.ends_with(".post_delay_ns") || key.ends_with(".round_trip_ns");
+        const bool distribution = key.ends_with(".latency_ns") || key.ends_with(".delivery_ns") ||
+                                  key.ends_with(".post_delay_ns") || key.ends_with(".round_trip_ns");
         return !distribution && (table["min"].is_number() || table["max"].is_number());
     }
 
@@ -167,7 +168,7 @@ std::string toml_string(std::string_view text) {
     std::ostringstream quoted;
     quoted << toml::toml_formatter{toml::value<std::string>{std::string{text}},
                                    toml::format_flags::allow_unicode_strings};
-    return quoted.str();
+    return printable(quoted.str());
 }
 
 }  // namespace rnicsim
