@@ -44,5 +44,5 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # What `find_package(rnicsim)` looks for.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "g++, cmake, pkg-config, libsystemc-dev, libboost-dev, libfmt-dev, libibverbs-dev, \
-librdmacm-dev, libtomlplusplus-dev, nlohmann-json3-dev, libcli11-dev, libpcap-dev, libisal-dev")
+librdmacm-dev, libtomlplusplus-dev, nlohmann-json3-dev, libcli11-dev, libpcap-dev, libarchive-dev, libisal-dev")
 include(CPack)

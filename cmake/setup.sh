@@ -4,7 +4,7 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 build_packages=(g++ cmake ninja-build ccache pkg-config diffutils libsystemc-dev libboost-dev libfmt-dev libibverbs-dev
-    librdmacm-dev libtomlplusplus-dev nlohmann-json3-dev libcli11-dev libpcap-dev libisal-dev libjs-chart.js)
+    librdmacm-dev libtomlplusplus-dev nlohmann-json3-dev libcli11-dev libpcap-dev libarchive-dev libisal-dev libjs-chart.js)
 
 install_missing() {
     if ! command -v dpkg-query >/dev/null; then

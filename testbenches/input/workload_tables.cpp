@@ -187,7 +187,7 @@ private:
         try {
             ReplayParams once = replay;
             once.repeat = 1;
-            for (const auto source = once.open();
+            for (const auto source = once.open(system_.hosts[replay.to].driver.interface_mtu);
                  source->next();) {  // so that a fault in it stops the run before time zero
             }
         } catch (const BadInput& error) {

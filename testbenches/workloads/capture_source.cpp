@@ -1,108 +1,88 @@
 #include <fmt/core.h>
-#include <pcap/pcap.h>
-#include <pcap/sll.h>
 
-#include "models/wire/ethernet.h"
-#include "testbenches/system/host.h"
+#include "testbenches/workloads/capture/link_layers.h"
+#include "testbenches/workloads/capture/segmenter.h"
 #include "testbenches/workloads/frame_source.h"
 
 namespace rnicsim {
 namespace {
 
-/// Streams a pcap or pcapng file. What was captured without an Ethernet header gets one.
+/// Streams a capture as the Ethernet frames that a wire would have carried.
 class CaptureSource final : public FrameSource {
 public:
-    explicit CaptureSource(ReplayParams params) : params_{std::move(params)} { open(); }
+    CaptureSource(ReplayParams params, Bytes mtu) : params_{std::move(params)}, mtu_{to_u32(mtu)} { open(); }
 
     std::optional<Next> next() override {
-        pcap_pkthdr* header = nullptr;
-        const std::uint8_t* bytes = nullptr;
-        int status = pcap_next_ex(capture_.get(), &header, &bytes);
-        if (status == PCAP_ERROR_BREAK && frames_ > 0 && ++passes_ < params_.repeat) {
-            open();
-            status = pcap_next_ex(capture_.get(), &header, &bytes);
+        for (;;) {
+            if (const std::optional<ByteView> frame = segmenter_.next()) {
+                return Next{*frame, elapsed_};
+            }
+            if (const std::optional<capture::Packet> packet = read()) {
+                take(*packet);
+            } else if (latest_pass_had_frames_ && ++passes_ < params_.repeat) {
+                open();
+            } else {
+                return std::nullopt;
+            }
         }
-        if (status == PCAP_ERROR_BREAK) {
-            return std::nullopt;
-        }
-        if (status != 1) {
-            throw BadInput{fmt::format("{} is cut short or damaged after {} frames: {}", params_.file, frames_,
-                                       pcap_geterr(capture_.get()))};
-        }
-        build_frame({bytes, header->caplen}, header->len);
-        advance_clock(header->ts);
-        return Next{frame_, elapsed_};
     }
 
 private:
-    /// Not the port's own address, or RoCE packets in the capture would be taken for this NIC's.
-    static constexpr wire::Mac stand_in_destination{0x02, 0xff, 0, 0, 0, 2};
-    static constexpr std::uint32_t longest_frame = 262'144;
     static constexpr Time longest_capture = 24h * 40;
 
     void open() {
-        std::array<char, PCAP_ERRBUF_SIZE> error{};
-        capture_.reset(
-            pcap_open_offline_with_tstamp_precision(params_.file.c_str(), PCAP_TSTAMP_PRECISION_NANO, error.data()));
-        if (!capture_) {
+        try {
+            reader_ = capture::open_capture(params_.file);
+        } catch (const BadInput& error) {
             throw BadInput{
-                fmt::format("{} cannot be read as a pcap or pcapng capture: {}", params_.file, error.data())};
+                fmt::format("{} cannot be read as a pcap or pcapng capture: {}", params_.file, error.what())};
         }
-        link_type_ = pcap_datalink(capture_.get());
-        constexpr std::array known{DLT_EN10MB,    DLT_RAW,        DLT_IPV4, DLT_IPV6,
-                                   DLT_LINUX_SLL, DLT_LINUX_SLL2, DLT_NULL, DLT_LOOP};
-        if (std::find(known.begin(), known.end(), link_type_) == known.end()) {
-            throw BadInput{fmt::format("{} has the link type {}; allowed: Ethernet, raw IP, Linux cooked, BSD loopback",
-                                       params_.file, pcap_datalink_val_to_description_or_dlt(link_type_))};
-        }
-        frames_ = 0;
+        segmenter_ = capture::Segmenter{mtu_};
+        packets_ = 0;
+        latest_pass_had_frames_ = false;
+        latest_ns_.reset();
     }
 
-    /// The length of the header that stands in place of Ethernet's, and the type that it announces or 0.
-    [[nodiscard]] std::pair<std::size_t, std::uint16_t> other_header(ByteView captured) const {
-        switch (link_type_) {
-            case DLT_LINUX_SLL: return {SLL_HDR_LEN, load<Be16>(captured, offsetof(sll_header, sll_protocol))};
-            case DLT_LINUX_SLL2: return {SLL2_HDR_LEN, load<Be16>(captured, offsetof(sll2_header, sll2_protocol))};
-            case DLT_NULL:
-            case DLT_LOOP: return {sizeof(std::uint32_t), 0};
-            default: return {0, 0};
+    std::optional<capture::Packet> read() {
+        try {
+            return reader_->next();
+        } catch (const BadInput& error) {
+            throw BadInput{
+                fmt::format("{} is cut short or damaged after {} frames: {}", params_.file, packets_, error.what())};
         }
     }
 
-    /// Bytes that the capture's snap length cut off become zeros.
-    void build_frame(ByteView captured, std::uint32_t length) {
-        const std::size_t missing =
-            std::min(length, longest_frame) - std::min({length, longest_frame, length_of(captured)});
-        frame_.clear();
-        if (link_type_ != DLT_EN10MB) {
-            const auto [size, type] = other_header(captured);
-            captured = captured.subspan(std::min(size, captured.size()));
-            const std::uint16_t by_version =
-                load<std::uint8_t>(captured) >> 4U == 6 ? wire::ether_type::ipv6 : wire::ether_type::ipv4;
-            append(frame_, wire::EthernetHeader{stand_in_destination, outside_mac, type != 0 ? type : by_version});
+    void take(const capture::Packet& packet) {
+        ++packets_;
+        if (!capture::to_ethernet(packet, frame_)) {
+            ++changes.skipped[capture::link_type_name(packet.link_type)];
+            return;
         }
-        append_bytes(frame_, captured);
-        frame_.resize(frame_.size() + missing);
+        latest_pass_had_frames_ = true;
+        changes.segmented += segmenter_.take(frame_) ? 1 : 0;
+        if (packet.time_ns && params_.rate.index() == 0) {
+            advance_clock(*packet.time_ns);
+        }
     }
 
-    /// A frame stamped before the one ahead of it follows that one at once.
-    void advance_clock(const timeval& stamp) {
-        const WideInt ns = WideInt{stamp.tv_sec} * std::nano::den + stamp.tv_usec;
-        if (frames_++ > 0 && params_.rate.index() == 0 && ns > latest_ns_) {
-            if (ns - latest_ns_ > (longest_capture - elapsed_) / 1ns) {
-                throw BadInput{params_.file + " spans more than the limit of 40 days; give it a rate"};
-            }
-            elapsed_ += 1ns * static_cast<std::int64_t>(ns - latest_ns_);
+    /// A frame stamped before the one ahead of it follows that one at once, as does one without a stamp.
+    void advance_clock(WideInt ns) {
+        const WideInt gap = std::max<WideInt>(0, ns - latest_ns_.value_or(ns));
+        if (gap > (longest_capture - elapsed_) / 1ns) {
+            throw BadInput{params_.file + " spans more than the limit of 40 days; give it a rate"};
         }
-        latest_ns_ = frames_ == 1 ? ns : std::max(latest_ns_, ns);
+        elapsed_ += 1ns * static_cast<std::int64_t>(gap);
+        latest_ns_ = latest_ns_.value_or(ns) + gap;
     }
 
     const ReplayParams params_;
-    std::unique_ptr<pcap_t, void (*)(pcap_t*)> capture_{nullptr, pcap_close};
-    int link_type_ = 0;
+    const std::size_t mtu_;
+    std::unique_ptr<capture::PacketReader> reader_;
+    capture::Segmenter segmenter_{mtu_};
     std::uint64_t passes_ = 0;
-    std::uint64_t frames_ = 0;  ///< In this pass.
-    WideInt latest_ns_ = 0;
+    std::uint64_t packets_ = 0;  ///< In this pass.
+    bool latest_pass_had_frames_ = false;
+    std::optional<WideInt> latest_ns_;
     Time elapsed_{};
     ByteVector frame_;
 };
@@ -117,6 +97,6 @@ void ReplayParams::describe(Schema& s) {
     s.field("repeat", repeat, {1, 1'000'000'000}, "How many times it is played");
 }
 
-std::unique_ptr<FrameSource> ReplayParams::open() const { return std::make_unique<CaptureSource>(*this); }
+std::unique_ptr<FrameSource> ReplayParams::open(Bytes mtu) const { return std::make_unique<CaptureSource>(*this, mtu); }
 
 }  // namespace rnicsim

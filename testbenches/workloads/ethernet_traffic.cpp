@@ -27,12 +27,16 @@ void EthernetSink::set_up() {
             ++queue_counters_[queue].first;
             queue_counters_[queue].second += frame.size();
             bytes_ += frame.size();
+            latest_size_ = length_of(frame);
         });
     for (const std::uint32_t queue : driver_->work_queues()) {
         host.scope().journeys.observe(JourneyLog::receive_side(queue), [this](const Journey& journey) {
             times_.add(journey, host_);
-            first_arrival_ = std::min(first_arrival_, journey.posted);
-            last_delivery_ = journey.polled();
+            if (journey.posted < first_arrival_) {
+                first_arrival_ = journey.posted;
+                first_on_the_wire_ = wire::line_size(latest_size_) / system_.config().link.rate;
+            }
+            last_delivery_ = std::max(last_delivery_, journey.polled());
             finishers_.wake_all(system_.now());
         });
     }

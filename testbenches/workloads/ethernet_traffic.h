@@ -25,8 +25,10 @@ public:
     [[nodiscard]] unsigned host() const { return host_; }
     [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
     [[nodiscard]] const JourneyStats& times() const { return times_; }
-    /// From the first frame's arrival to the last one's delivery.
-    [[nodiscard]] Time span() const { return last_delivery_ - std::min(first_arrival_, last_delivery_); }
+    /// From the first bit of the first frame to the last one's delivery, so that it holds all their time on the wire.
+    [[nodiscard]] Time span() const {
+        return first_on_the_wire_ + last_delivery_ - std::min(first_arrival_, last_delivery_);
+    }
     /// What all cores have spent since the start.
     [[nodiscard]] Time cpu_time() const;
 
@@ -38,7 +40,9 @@ private:
     JourneyStats times_;
     std::uint64_t bytes_ = 0;
     std::uint64_t busy_ns_before_ = 0;
-    Time first_arrival_ = never;
+    std::uint32_t latest_size_ = 0;  ///< The driver passes a frame up, and then ends its journey.
+    Time first_arrival_ = never;     ///< Of a frame's last bit.
+    Time first_on_the_wire_{};
     Time last_delivery_{};
     WaitList finishers_;
 };
@@ -54,6 +58,7 @@ public:
     [[nodiscard]] const FeedParams& params() const { return params_; }
     [[nodiscard]] std::uint64_t frames() const { return frames_; }
     [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
+    [[nodiscard]] const FrameSource::Changes& changes() const { return source_->changes; }
 
 private:
     void run();

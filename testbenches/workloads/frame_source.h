@@ -1,6 +1,7 @@
 // Frames for a host's Ethernet driver: `[[replay]]` reads them from a capture, and `[[generator]]` makes them up.
 #pragma once
 
+#include <map>
 #include <memory>
 
 #include "sim/base/bytes.h"
@@ -16,9 +17,17 @@ public:
         Time recorded;   ///< Since the first frame.
     };
 
+    /// Where the frames so far are not the capture's own.
+    struct Changes {
+        std::uint64_t segmented = 0;                   ///< Frames that were too long, and were cut.
+        std::map<std::string, std::uint64_t> skipped;  ///< Frames with no Ethernet or IP in them, by their link type.
+    };
+
     virtual ~FrameSource() = default;
     /// Nothing after the last frame.
     virtual std::optional<Next> next() = 0;
+
+    Changes changes;
 };
 
 /// What both kinds of table have.
@@ -35,8 +44,9 @@ struct ReplayParams : FeedParams {
     std::uint64_t repeat = 1;
 
     void describe(Schema& s);
-    /// Throws BadInput, now or from `next`, if the file is no capture, is cut short or has an unknown link type.
-    [[nodiscard]] std::unique_ptr<FrameSource> open() const;
+    /// Throws BadInput, now or from `next`, if the file is no capture or is cut short. `mtu` is that of the host's
+    /// interface.
+    [[nodiscard]] std::unique_ptr<FrameSource> open(Bytes mtu) const;
 };
 
 struct GeneratorParams : FeedParams {

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "sim/base/printable.h"
 #include "testbenches/workloads/ethernet_traffic.h"
 #include "testbenches/workloads/flow.h"
 #include "testbenches/workloads/storage.h"
@@ -20,7 +21,8 @@ struct Workloads {
             flows.push_back(std::make_unique<Flow>(system, flow));
         }
         for (const ReplayParams& replay : params.replays) {
-            feeds.push_back(std::make_unique<Feed>(system, "replay", replay, replay.open(), sink_of(replay.to)));
+            const Bytes mtu = system.host(replay.to).config().driver.interface_mtu;
+            feeds.push_back(std::make_unique<Feed>(system, "replay", replay, replay.open(mtu), sink_of(replay.to)));
         }
         for (const GeneratorParams& generator : params.generators) {
             feeds.push_back(std::make_unique<Feed>(system, "generator", generator, generator.open(system.config().seed),
@@ -83,8 +85,8 @@ private:
             workload.set_up();
         } catch (const std::system_error& error) {
             const auto& params = workload.params();
-            throw std::runtime_error{fmt::format("{} \"{}\", {} -> {}: {}", kind, params.name, host_name(params.from),
-                                                 host_name(params.to), error.what())};
+            throw std::runtime_error{fmt::format("{} \"{}\", {} -> {}: {}", kind, printable(params.name),
+                                                 host_name(params.from), host_name(params.to), error.what())};
         }
     }
 };

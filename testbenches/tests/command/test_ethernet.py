@@ -136,6 +136,21 @@ def test_throughput_grows_with_the_queues_until_the_link_limits_it(run: Simulato
     assert [rate(16), rate(32)] == pytest.approx([100e3 / 8 / 280] * 2, rel=0.01)
 
 
+@pytest.mark.parametrize("count", [1, 2, 3, 50])
+@pytest.mark.parametrize("size, mbps", [(60, 1), (9000, 1), (9000, 1000)])
+def test_the_rate_holds_the_wire_time_of_every_frame(run: Simulator, count: int, size: int, mbps: int) -> None:
+    ethernet = run(table("generator", count=count, size=f"{size}B"), f"link.rate={mbps}Mbps").ethernet()
+    on_the_wire_ns = count * (size + 24) * 8e3 / mbps
+    assert on_the_wire_ns < ethernet["duration_ns"] < on_the_wire_ns + 10_000
+    assert ethernet["goodput_gbps"] < mbps / 1e3 * size / (size + 24)
+    assert ethernet["rate_mpps"] < mbps / 8 / (size + 24)
+
+
+def test_a_long_first_frame_counts_though_a_short_one_is_delivered_last(run: Simulator) -> None:
+    scenario = table("generator", count=1, size="9000B") + table("generator", count=1, size="60B")
+    assert run(scenario, "link.rate=1Gbps").ethernet()["duration_ns"] > (9024 + 84) * 8
+
+
 def test_weights_can_change_under_traffic_with_no_frame_lost(run: Simulator) -> None:
     scenario = "[eth]\nqueues = 3\nrss_weights = [3, 0, 1]\n"
     scenario += table("generator", count=30000, rate="3Mpps", flows=9999)
