@@ -69,12 +69,14 @@ Result<ibv_port_attr> VerbsPort::query() {
     return {port.error, attributes};
 }
 
-ibv_mtu VerbsPort::active_mtu() const {
+ibv_mtu active_mtu_of(Bytes interface_mtu) {
     constexpr std::uint32_t headers = 96;
     constexpr int log_mtu_offset = 8;  // IBV_MTU_256 is 1, and 256 has nine bits
-    const auto width = static_cast<int>(std::bit_width(to_u32(core_.params().interface_mtu) - headers));
+    const auto width = static_cast<int>(std::bit_width(to_u32(interface_mtu) - headers));
     return static_cast<ibv_mtu>(std::min<int>(width - log_mtu_offset, IBV_MTU_4096));
 }
+
+ibv_mtu VerbsPort::active_mtu() const { return active_mtu_of(core_.params().interface_mtu); }
 
 Result<ibv_gid> VerbsPort::gid(std::uint32_t index) const {
     return {index < gid_table_size ? 0 : EINVAL, index < gids_.size() ? load<ibv_gid>(gids_.at(index)) : ibv_gid{}};

@@ -43,4 +43,7 @@ private:
 /// ibv_init_ah_from_wc: the way back to the sender of a datagram, from the start of its receive buffer.
 ibv_ah_attr return_path(const ibv_wc& completion, ByteView grh);
 
+/// The largest path MTU whose packets fit through an interface.
+ibv_mtu active_mtu_of(Bytes interface_mtu);
+
 }  // namespace rnicsim::driver

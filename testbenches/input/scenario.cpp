@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "sim/base/printable.h"
 #include "testbenches/input/fabric_tables.h"
 #include "testbenches/input/profiles.h"
 #include "testbenches/input/program_tables.h"
@@ -76,6 +77,24 @@ void configure_hosts(Scenario& scenario, const Settings& shared, Settings per_ho
     }
 }
 
+/// The settings must have been checked.
+std::map<std::string, std::string> values_of(const Settings& profile) {
+    Scenario scenario;
+    const Schema schema = schema_of(scenario);
+    std::map<std::string, std::string> values;
+    for (const Parameter& parameter : schema.parameters()) {
+        values[parameter.key] = parameter.get();
+    }
+    for (const Setting& setting : profile) {
+        const std::size_t start =
+            setting.key.starts_with(host_prefix) ? setting.key.find('.', host_prefix.size()) + 1 : 0;
+        const Parameter& parameter = *schema.find(setting.key.substr(start));
+        parameter.set(setting.value);
+        values[setting.key] = parameter.get();
+    }
+    return values;
+}
+
 }  // namespace
 
 void Scenario::describe(Schema& s) {
@@ -105,7 +124,8 @@ Scenario make_scenario(Document document, const std::vector<std::string>& overri
     Scenario scenario;
     const Setting* chosen = last_of(document.general, "profile");
     Setting profile = chosen != nullptr ? *chosen : Setting{"profile", scenario.profile, "the default"};
-    Settings settings = profile_settings(profile);
+    const Settings defaults = profile_settings(profile);
+    Settings settings = defaults;
     settings.insert(settings.end(), document.general.begin(), document.general.end());
     settings.push_back(profile);
 
@@ -117,8 +137,9 @@ Scenario make_scenario(Document document, const std::vector<std::string>& overri
     assign(shared, schema);
     check_rules(shared, schema, "the scenario");
     configure_hosts(scenario, shared, {per_host, settings.end()});
+    scenario.profile_values = values_of(defaults);
     scenario.system.faults = make_faults(document.tables, scenario.system);
-    scenario.workloads = make_workloads(document.tables, scenario.system);
+    scenario.workloads = make_workloads(document.tables, scenario.system, settings);
     scenario.programs = make_programs(document.tables, scenario.hosts);
     for (const Setting& setting : document.expectations) {
         scenario.expectations.emplace_back(setting);
@@ -129,7 +150,7 @@ Scenario make_scenario(Document document, const std::vector<std::string>& overri
 Scenario load_scenario(const std::filesystem::path& file, const std::vector<std::string>& overrides) {
     Scenario scenario = make_scenario(read_document(file), overrides);
     if (scenario.workloads.empty() && scenario.programs.empty()) {
-        throw BadInput{file.string() +
+        throw BadInput{printable(file.string()) +
                        ": has no [[flow]], [[replay]], [[generator]], [[storm]], [[storage]] or [[program]], so there "
                        "is nothing to run"};
     }

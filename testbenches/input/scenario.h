@@ -1,6 +1,8 @@
 // A scenario with every value decided and checked. Later sources win: the defaults, the profile, the file, `--set`.
 #pragma once
 
+#include <map>
+
 #include "testbenches/exec/params.h"
 #include "testbenches/input/expectation.h"
 #include "testbenches/system/config.h"
@@ -21,6 +23,8 @@ struct Scenario {
     exec::ExecParams exec;
     std::vector<exec::ProgramParams> programs;
     std::vector<Expectation> expectations;
+    /// What each general key would be by the profile alone, as `Parameter::get` gives it.
+    std::map<std::string, std::string> profile_values;
 
     /// All keys but those of arrays of tables and of single hosts.
     void describe(Schema& s);

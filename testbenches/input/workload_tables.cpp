@@ -3,11 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 #include <set>
 
-#include "driver/cm/params.h"
-#include "models/abi/registers.h"
+#include "testbenches/input/nic_budget.h"
 
 namespace rnicsim {
 namespace {
@@ -26,9 +24,23 @@ TableSettings without_replaced_length(TableSettings table) {
     return table;
 }
 
+/// Reads the file through, so that a fault in it stops the run before time zero.
+void check_capture(ReplayParams replay, Bytes mtu) {
+    replay.repeat = 1;
+    const auto source = replay.open(mtu);
+    bool has_frames = false;
+    while (source->next()) {
+        has_frames = true;
+    }
+    if (const auto& skipped = source->changes.skipped; !has_frames && !skipped.empty()) {
+        throw BadInput{fmt::format("{} has nothing to replay: there is no Ethernet or IP in its frames of link type {}",
+                                   replay.file, skipped.begin()->first)};
+    }
+}
+
 class TableReader {
 public:
-    explicit TableReader(const SystemConfig& system) : system_{system} {}
+    TableReader(const SystemConfig& system, const Settings& general) : system_{system}, general_{general} {}
 
     void add(const TableSettings& table) {
         if (table.kind == "flow") {
@@ -41,9 +53,10 @@ public:
             read(table, generator, {}, [] {});
             workloads.generators.push_back(generator);
         } else if (table.kind == "storm") {
-            add_storm(table);
+            workloads.storms.push_back(read_client_and_server<StormParams>(table, {"name", "connections"}));
         } else if (table.kind == "storage") {
-            add_storage(table);
+            workloads.storage.push_back(read_client_and_server<StorageParams>(table, {"name", "size", "count"}));
+            check_reachable(workloads.storage.back(), system_, general_);
         } else if (!is_table_kind(table.kind)) {
             throw BadInput{
                 fmt::format("{}: [[{}]] is not modelled; allowed: [[flow]], [[replay]], [[generator]], [[storm]], "
@@ -64,6 +77,7 @@ private:
         read_table(table, schema, required, complete);
         if constexpr (std::is_base_of_v<FeedParams, Params>) {
             check_host(table, "to", params.to);
+            budget_.add(table, params);
         }
         if (!names_.emplace(table.kind, params.name).second) {
             reject_key(table, "name", fmt::format("another {} is called {}", table.kind, toml_string(params.name)));
@@ -86,97 +100,22 @@ private:
         });
         for (const unsigned sender : flow.pattern.from) {
             check_host(table, "from", sender);
-            check_rate_limit(table, flow, sender);
         }
         for (const unsigned receiver : flow.pattern.to) {
             check_host(table, "to", receiver);
-            if (flow.pattern.kind == Pattern::Kind::all_to_all) {
-                spend(table, "threads", receiver, flow.threads, abi::uar::count - 1);
-            }
         }
-        for (const auto& [sender, receivers] : flow.pattern.receivers(system_.seed, flow.name)) {
-            spend(table, "qps", sender, flow.qps * receivers.size(), abi::max_qps);
-            spend(table, "threads", sender, flow.threads, abi::uar::count - 1);
-            for (const unsigned receiver : receivers) {
-                spend(table, "qps", receiver, flow.qps, abi::max_qps);
-                if (flow.pattern.kind != Pattern::Kind::all_to_all) {
-                    spend(table, "threads", receiver, flow.threads, abi::uar::count - 1);
-                }
-            }
-        }
+        budget_.add(table, flow);
         workloads.flows.push_back(flow);
     }
 
-    void add_storm(const TableSettings& table) {
-        StormParams storm;
-        read(table, storm, {"name", "connections"}, [] {});
-        check_connections(table, storm, {"processes", storm.processes},
-                          {"connections", std::uint64_t{storm.connections} * storm.processes});
-        for (const unsigned host : {storm.from, storm.to}) {
-            spend(table, "processes", host, storm.processes, abi::uar::count - 1);
-        }
-        workloads.storms.push_back(storm);
-    }
-
-    void add_storage(const TableSettings& table) {
-        StorageParams storage;
-        read(table, storage, {"name", "size", "count"}, [] {});
-        check_connections(table, storage, {"queues", storage.queues}, {"queues", storage.queues});
-        workloads.storage.push_back(storage);
-    }
-
-    /// A number, with the key that is to blame for it.
-    using Need = std::pair<std::string, std::uint64_t>;
-
-    /// Each listener and each connection's active end takes a port.
     template <class Params>
-    void check_connections(const TableSettings& table, const Params& params, const Need& listeners,
-                           const Need& connections) {
+    Params read_client_and_server(const TableSettings& table, const std::vector<std::string>& required) {
+        Params params;
+        read(table, params, required, [] {});
         check_host(table, "from", params.from);
         check_host(table, "to", params.to);
-        constexpr std::uint64_t most_listeners = driver::cm::first_free_port - WorkloadParams::first_port;
-        if (const std::uint64_t used = used_[{"listeners", 0}] += listeners.second; used > most_listeners) {
-            reject_key(table, listeners.first,
-                       fmt::format("the scenario needs {} ports to listen on; the limit is {}", used, most_listeners));
-        }
-        if (const std::uint64_t used = used_[{"ports", params.from}] += connections.second;
-            used > driver::cm::free_ports) {
-            reject_key(table, connections.first,
-                       fmt::format("{} would open {} connections; a host has ports for {}", host_name(params.from),
-                                   used, driver::cm::free_ports));
-        }
-    }
-
-    /// Refuses workloads that need more of a NIC than it has.
-    void spend(const TableSettings& table, const std::string& what, unsigned host, std::uint64_t amount,
-               std::uint64_t limit) {
-        if (const std::uint64_t used = used_[{what, host}] += amount; used > limit) {
-            reject_key(table, what,
-                       fmt::format("the {}s need {} {} on {}; the limit is {} for each NIC", table.kind, used, what,
-                                   host_name(host), limit));
-        }
-    }
-
-    void check_rate_limit(const TableSettings& table, const FlowParams& flow, unsigned sender) {
-        if (!flow.rate_limit) {
-            return;
-        }
-        const nic::NicParams& nic = system_.hosts[sender].nic;
-        if (flow.transport != FlowParams::Transport::raw && !nic.pace_all_transports) {
-            reject_key(table, "rate_limit",
-                       R"(this NIC paces only transport = "raw", unless nic.pace_all_transports = true)");
-        }
-        if (*flow.rate_limit > system_.link.rate) {
-            reject_key(table, "rate_limit",
-                       "is above the port's rate; allowed: 1kbps to " + to_text(system_.link.rate));
-        }
-        auto& settings = rate_settings_[sender];
-        settings.emplace(*flow.rate_limit, flow.max_burst, flow.typical_packet);
-        if (settings.size() >= nic.rate_limit_entries) {
-            reject_key(table, "rate_limit",
-                       fmt::format("the flows need {} different limits on {}; nic.rate_limit_entries allows {}",
-                                   settings.size(), host_name(sender), nic.rate_limit_entries - 1));
-        }
+        budget_.add(table, params);
+        return params;
     }
 
     void add_replay(const TableSettings& table) {
@@ -185,11 +124,7 @@ private:
         read(table, replay, {"file"}, [] {});
         replay.file = std::filesystem::absolute(last_of(table.settings, "replay.file")->folder / replay.file).string();
         try {
-            ReplayParams once = replay;
-            once.repeat = 1;
-            for (const auto source = once.open(system_.hosts[replay.to].driver.interface_mtu);
-                 source->next();) {  // so that a fault in it stops the run before time zero
-            }
+            check_capture(replay, system_.hosts[replay.to].driver.interface_mtu);
         } catch (const BadInput& error) {
             reject_key(table, "file", error.what());
         }
@@ -198,15 +133,16 @@ private:
     }
 
     const SystemConfig& system_;
+    const Settings& general_;
+    NicBudget budget_{system_};
     std::set<std::pair<std::string, std::string>> names_;
-    std::map<std::pair<std::string, unsigned>, std::uint64_t> used_;
-    std::map<unsigned, std::set<std::tuple<BitRate, Bytes, Bytes>>> rate_settings_;
 };
 
 }  // namespace
 
-WorkloadParams make_workloads(const std::vector<TableSettings>& tables, const SystemConfig& system) {
-    TableReader reader{system};
+WorkloadParams make_workloads(const std::vector<TableSettings>& tables, const SystemConfig& system,
+                              const Settings& general) {
+    TableReader reader{system, general};
     for (const TableSettings& table : tables) {
         reader.add(table);
     }

@@ -11,6 +11,15 @@
 #include "testbenches/system/config.h"
 
 namespace rnicsim {
+namespace {
+
+/// Whether the driver can make a QP of the flow's type with these capacities.
+bool has_rings(const FlowParams& flow, const ibv_qp_cap& capacities) {
+    return driver::QpLayout::of(capacities, flow.transport == FlowParams::Transport::ud).has_value();
+}
+
+}  // namespace
+
 void FlowParams::describe(Schema& s) {
     describe_traffic(s);
     describe_queues(s);
@@ -55,7 +64,8 @@ void FlowParams::describe_queues(Schema& s) {
     s.field("post_list", post_list, requests,
             "Requests for each doorbell. In an open loop, at most those that are due");
     s.field("signal_every", signal_every, requests, "Every so many requests ask for a completion");
-    s.field("inline", inline_size, {0_B, Bytes{abi::max_inline}}, "Messages up to this size are copied into their WQE");
+    s.field("inline", inline_size, {0_B, Bytes{abi::max_inline}},
+            "Messages up to this size are copied into their WQE. For UD, at most 940B");
     s.field("max_rd_atomic", max_rd_atomic, {1, abi::max_rd_atomic}, "READs or atomics outstanding on each QP");
     s.field("rx_depth", rx_depth, requests, "Receives kept posted on each QP");
     const auto set_mtu = [this](std::string_view text) {
@@ -123,9 +133,16 @@ void FlowParams::describe_rules(Schema& s) {
         [this] { return completion == Completion::event || (moderation_period == Time{} && !adaptive_moderation); },
         "moderation delays only events, so it needs completion = \"event\"");
     s.require(
+        {"inline"},
+        [this] {
+            return has_rings(*this, {1, 0, 1, 0, sender_capacities().max_inline_data});
+        },
+        "the WQE of a datagram also holds its address, and so less data; allowed: 0B to 940B");
+    s.require(
         {"depth", "inline"},
-        [this] { return driver::QpLayout::of(sender_capacities()) && driver::QpLayout::of(receiver_capacities()); },
-        "depth WQEs with this much inline data pass the send ring's limit of 32768 blocks of 64 B");
+        [this] { return has_rings(*this, sender_capacities()) && has_rings(*this, receiver_capacities()); },
+        "depth WQEs with this much inline data, or with a datagram's address, pass the send ring's limit of 32768 "
+        "blocks of 64 B");
     s.require(
         {"depth", "rx_depth", "qps", "threads"},
         [this] {

@@ -93,7 +93,19 @@ def test_a_read_that_comes_again_after_its_key_is_gone_is_an_access_error(run: S
 def test_a_target_that_cannot_be_reached_is_named(run: Simulator) -> None:
     unreachable = run(storage() + fault("drop", qp=1), status=1)
     assert 'storage "disk", host0 -> host1: connect: Connection timed out' in unreachable.stderr
-    assert "interface_mtu" in run(storage(), "host.host1.driver.interface_mtu=1500B", status=1).stderr
+
+
+@pytest.mark.parametrize("setting", [
+    "host.host1.driver.interface_mtu=1500B", "host.host0.driver.vlan=5", "switch.mtu=307B", "link.loss=1"])
+def test_a_setting_that_lets_no_queue_connect_is_refused_by_its_key(run: Simulator, setting: str) -> None:
+    refused = run("hosts = 3\n" + storage(count=1), setting, status=2)
+    assert f'--set: {setting.split("=")[0]}: storage "disk" cannot connect' in refused.stderr
+
+
+def test_settings_that_only_just_let_a_queue_connect_are_not_refused(run: Simulator) -> None:
+    done = run("hosts = 3\n" + storage(count=1, size="64B"), "host.host0.driver.interface_mtu=1500B", "driver.vlan=5",
+               "switch.mtu=308B")
+    assert disk(done)["commands"] == 1
 
 
 def test_the_largest_queue_works_and_its_saved_scenario_repeats(run: Simulator) -> None:
