@@ -4,12 +4,13 @@
 #include <systemc>
 #include <utility>
 
+#include "sim/base/printable.h"
 #include "sim/kernel/sanitizer.h"
+#include "sim/kernel/stack.h"
 
 namespace rnicsim {
 namespace {
 
-constexpr int stack_bytes = 512 * 1024;
 constexpr std::uint64_t heartbeat_events = 1U << 14U;
 
 Time from_systemc(const sc_core::sc_time& time) {
@@ -136,10 +137,20 @@ private:
         if (next->due() > kernel_.limit_) {
             return Outcome::time_limit;
         }
-        if (kernel_.queue_.events() % heartbeat_events == 0 && kernel_.heartbeat_ && !kernel_.heartbeat_()) {
+        if (kernel_.queue_.events() % heartbeat_events == 0 && kernel_.heartbeat_ && !beat()) {
             return Outcome::interrupted;
         }
         return std::nullopt;
+    }
+
+    /// What the heartbeat throws must not pass through SystemC, or through the thread that serves the queue.
+    [[gnu::noinline]] bool beat() const {
+        try {
+            return kernel_.heartbeat_();
+        } catch (...) {
+            kernel_.failure_ = std::current_exception();
+            return false;
+        }
     }
 
     Kernel& kernel_;
@@ -190,7 +201,14 @@ void Thread::resume() {
         kernel_.current_ = nullptr;
         kernel_.dispatcher_->go.notify();
     };
-    sc_core::sc_spawn(run, nullptr, &options);
+    try {
+        sc_core::sc_spawn(run, nullptr, &options);
+    } catch (const sc_core::sc_report& report) {
+        if (report.get_msg_type() == std::string_view{sc_core::SC_ID_STACK_SETUP_FAILED_}) {
+            throw std::bad_alloc{};
+        }
+        throw;
+    }
 }
 
 void Thread::suspend(std::string_view what, Time until) {
@@ -293,7 +311,7 @@ std::vector<std::string> Kernel::waiting_programs() const {
     std::vector<std::string> lines;
     for (const auto& thread : threads_) {
         if (thread->role_ == Thread::Role::program && !thread->ended_) {
-            lines.push_back(thread->name_ + " waits for " + std::string{thread->waits_for_});
+            lines.push_back(printable(thread->name_ + " waits for " + std::string{thread->waits_for_}));
         }
     }
     return lines;

@@ -1,8 +1,12 @@
 #include "testbenches/cli/exit_status.h"
 
+#include <unistd.h>
+
 #include <csignal>
 #include <filesystem>
+#include <new>
 
+#include "sim/base/printable.h"
 #include "testbenches/system/system.h"
 
 namespace rnicsim::cli {
@@ -11,17 +15,43 @@ namespace {
 // NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables): a signal handler has no other way
 volatile std::sig_atomic_t signalled = 0;
 
+/// A message goes on in lines that are indented. Any other control character in it has come with the user's text.
+std::string printable_lines(std::string_view message) {
+    const std::size_t end = message.find("\n  ");
+    return printable(message.substr(0, end)) +
+           (end == std::string_view::npos ? "" : '\n' + printable_lines(message.substr(end + 1)));
+}
+
 ExitStatus report(const std::exception& error, ExitStatus status) {
     std::fflush(stdout);
-    fmt::print(stderr, "rnicsim: {}\n", error.what());
+    fmt::print(stderr, "rnicsim: {}\n", printable_lines(error.what()));
     return status;
+}
+
+std::string& advice_on_memory() {
+    static std::string advice;
+    return advice;
+}
+
+/// This allocates nothing.
+ExitStatus report_lack_of_memory() {
+    std::fflush(stdout);
+    for (const char* text : {"rnicsim: the process has run out of memory", advice_on_memory().c_str(), "\n"}) {
+        std::fputs(text, stderr);
+    }
+    return ExitStatus::bad_input;
 }
 
 }  // namespace
 
 ExitStatus guarded(const std::function<ExitStatus()>& command) {
+    // Unwinding would run destructors that allocate, and so end in an abort. Results are drafts until a run has ended,
+    // so to leave at once harms none.
+    std::set_new_handler([] { _exit(static_cast<int>(report_lack_of_memory())); });
     try {
         return command();
+    } catch (const std::bad_alloc&) {
+        return report_lack_of_memory();
     } catch (const BadInput& error) {
         return report(error, ExitStatus::bad_input);
     } catch (const std::filesystem::filesystem_error& error) {
@@ -34,6 +64,8 @@ ExitStatus guarded(const std::function<ExitStatus()>& command) {
         return report(error, ExitStatus::failed);
     }
 }
+
+void if_memory_runs_out(std::string_view advice) { advice_on_memory() = ": " + printable_lines(advice); }
 
 void catch_interrupts() {
     struct sigaction action {};  // without SA_RESTART, so that a wait for a child returns

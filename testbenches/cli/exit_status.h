@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <string_view>
 
 namespace rnicsim::cli {
 
@@ -14,6 +15,8 @@ enum class ExitStatus : int {
 
 /// Runs a command, and turns what it throws into a message on standard error and a status.
 ExitStatus guarded(const std::function<ExitStatus()>& command);
+/// What `guarded` then adds to its message. It has to be said beforehand, while there is memory to say it in.
+void if_memory_runs_out(std::string_view advice);
 
 /// From now on, SIGINT, SIGTERM and SIGHUP only make `interrupted` true, so that a run can clean up.
 void catch_interrupts();

@@ -23,7 +23,7 @@ ExitStatus run(const RunOptions& options) {
     const Scenario scenario = options.commands.empty()
                                   ? load_scenario(options.file, options.overrides)
                                   : load_commands(options.file, options.commands, options.overrides);
-    ScenarioRun simulation{scenario};
+    ScenarioRun simulation{scenario, options.recordings};
     const std::filesystem::path folder =
         options.out.empty() && !options.recordings.empty() ? "rnicsim-out" : options.out;
     const auto outputs = folder.empty() ? nullptr

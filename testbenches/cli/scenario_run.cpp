@@ -2,11 +2,13 @@
 
 #include <nlohmann/json.hpp>
 
+#include "sim/base/printable.h"
 #include "testbenches/cli/consumers.h"
 #include "testbenches/cli/exit_status.h"
 #include "testbenches/cli/huge_pages.h"
 #include "testbenches/cli/progress.h"
 #include "testbenches/cli/usage.h"
+#include "testbenches/input/unused_settings.h"
 
 namespace rnicsim::cli {
 
@@ -14,20 +16,51 @@ namespace {
 
 /// The times of a flow that has measured nothing read as zero, which must not pass for fast.
 bool is_time_of_nothing(const std::string& key, const std::map<std::string, double>& numbers) {
-    for (const char* part : {".latency_ns.", ".post_delay_ns.", ".round_trip_ns.", ".stages.", ".causes_ns."}) {
+    // Each kind of time, and the figure that is zero only if there was none of that kind.
+    constexpr std::array kinds{
+        std::pair{".latency_ns.", ".latency_ns.max"},       std::pair{".delivery_ns.", ".delivery_ns.max"},
+        std::pair{".round_trip_ns.", ".round_trip_ns.max"}, std::pair{".post_delay_ns.", ".latency_ns.max"},
+        std::pair{".stages.", ".latency_ns.max"},           std::pair{".causes_ns.", ".latency_ns.max"}};
+    for (const auto& [part, witness] : kinds) {
         if (const std::size_t at = key.rfind(part); at != std::string::npos) {
-            const auto longest = numbers.find(
-                key.substr(0, at) + (key.find(".round_trip_ns.", at) == at ? ".round_trip_ns.max" : ".latency_ns.max"));
+            const auto longest = numbers.find(key.substr(0, at) + witness);
             return longest != numbers.end() && longest->second == 0;
         }
     }
     return false;
 }
 
+void add_changes_to_captures(const Workloads& workloads, Json& results) {
+    for (const auto& feed : workloads.feeds) {
+        if (feed->kind() != "replay") {
+            continue;
+        }
+        Json& json = results["replays"][feed->params().name];
+        std::uint64_t skipped = 0;
+        for (const auto& [link_type, count] : feed->changes().skipped) {
+            skipped += count;
+        }
+        json["segmented_frames"] = feed->changes().segmented;
+        json["skipped_frames"] = skipped;
+        json["skipped"] = feed->changes().skipped;
+    }
+}
+
+void warn_of_skipped_frames(const Workloads& workloads) {
+    for (const auto& feed : workloads.feeds) {
+        for (const auto& [link_type, count] : feed->changes().skipped) {
+            fmt::print(stderr,
+                       "rnicsim: replay {} skipped {} frame{} of link type {}, with no Ethernet or IP to send\n",
+                       toml_string(feed->params().name), count, count == 1 ? "" : "s", link_type);
+        }
+    }
+}
+
 }  // namespace
 
-ScenarioRun::ScenarioRun(const Scenario& scenario)
+ScenarioRun::ScenarioRun(const Scenario& scenario, const std::optional<std::vector<std::string>>& recordings)
     : scenario_{scenario},
+      unused_settings_{unused_settings(scenario, recordings)},
       system_{scenario.system},
       workloads_{system_, scenario.workloads},
       programs_{system_, scenario.exec, scenario.programs} {
@@ -53,6 +86,7 @@ void ScenarioRun::simulate() {
     } catch (const Stuck& stuck) {
         throw Stuck{stuck.what() + programs_.account()};
     }
+    warn_of_skipped_frames(workloads_);
 }
 
 void ScenarioRun::run_all() {
@@ -64,6 +98,7 @@ void ScenarioRun::run_all() {
             line.show(progress());
         }
         huge_pages.catch_up();
+        memory_.check();
         return !interrupted();
     });
     system_.run([this] {
@@ -129,6 +164,10 @@ Json ScenarioRun::results() {
     Json results = results_of(system_, workloads_);
     add_programs(system_.config(), programs_, results);
     add_usage(workloads_, survey_, results);
+    add_changes_to_captures(workloads_, results);
+    if (!unused_settings_.empty()) {
+        results["unused_settings"] = unused_settings_;
+    }
     return results;
 }
 
@@ -161,6 +200,7 @@ std::vector<std::string> ScenarioRun::failures(const Json& results) const {
                                         toml_string(name), failed));
         }
     }
+    std::ranges::transform(lines, lines.begin(), printable);
     return lines;
 }
 

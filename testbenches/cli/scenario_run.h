@@ -1,5 +1,6 @@
 #pragma once
 
+#include "testbenches/cli/memory_limits.h"
 #include "testbenches/cli/results.h"
 #include "testbenches/input/scenario.h"
 #include "testbenches/workloads/survey.h"
@@ -9,8 +10,9 @@ namespace rnicsim::cli {
 /// One simulation of a scenario.
 class ScenarioRun : Pinned {
 public:
-    /// Builds the machines. Throws BadInput if an expectation names no result.
-    explicit ScenarioRun(const Scenario& scenario);
+    /// Builds the machines. Throws BadInput if they cannot fit in memory, or if an expectation names no result.
+    /// `recordings` are those of `--record`, by which the settings that concern only recordings are judged.
+    explicit ScenarioRun(const Scenario& scenario, const std::optional<std::vector<std::string>>& recordings = {});
 
     /// Throws Stuck or Interrupted.
     void simulate();
@@ -28,6 +30,8 @@ private:
     [[nodiscard]] std::string progress() const;
 
     const Scenario& scenario_;
+    MemoryGuard memory_{scenario_};  ///< Before all that takes memory.
+    const std::map<std::string, std::string> unused_settings_;
     System system_;
     Workloads workloads_;
     exec::Programs programs_;

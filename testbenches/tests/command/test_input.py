@@ -1,6 +1,8 @@
 """What users type, right and wrong."""
 
 import json
+import random
+import re
 import signal
 import subprocess
 import time
@@ -31,6 +33,13 @@ SMALL = flow(count=5)
     ('profile = "cx9"\n' + SMALL, 1, ["profile", "cx5, cx6, cx7, frozen"]),
     (SMALL + "qps = 262145\n", 6, ["flow.qps", "262144"]),
     (flow(qps=200000) + flow(name="g", qps=200000), 12, ["flow.qps", "400000", "262144"]),
+    (flow(op="send", transport="ud", size="941B", inline="941B"), 7, ["flow.inline", "0B to 940B"]),
+    (flow(op="send", size="8B", count=10 ** 6, transport="ud", depth=16385), 7, ["flow.depth", "send ring"]),
+    ("hosts = 40\n" + flow(op="send", size="2GiB", pattern="all_to_all"), 5, ["flow.size", "memory region", "64GiB"]),
+    (flow(qps=262144) + table("generator", to="host1"), 8, ["generator.to", "262176 QPs on host1"]),
+    (flow(qps=262143) + table("storm", name="s", connections=1), 9, ["storm.connections", "262145 QPs on host0"]),
+    (table("storage", name="s", size="1B", count=1, queues=1024, depth=1024), 6, ["storage.depth", "memory keys"]),
+    ("hosts = 10\n" + flow(pattern="incast", threads=1000), 8, ["flow.threads", "host0", "8175"]),
     (flow(count=-1), 5, ["flow.count", "out of range"]),
     (flow(count=None), 1, ["count or duration"]),
     (flow(op=None), 1, ["flow.op", "required"]),
@@ -105,6 +114,64 @@ def test_expectations_decide_the_status(run: Simulator) -> None:
 def test_a_time_that_was_never_measured_meets_no_expectation(run: Simulator) -> None:
     done = run(SMALL, "flow.f.warmup=1s", "expect.flows.f.latency_ns.p99={max=5000}", status=1)
     assert "nothing was measured" in done.stderr
+
+
+def test_the_largest_inline_data_of_each_transport_is_sent(run: Simulator) -> None:
+    for transport, size in [("rc", "972B"), ("uc", "972B"), ("raw", "972B"), ("ud", "940B")]:
+        assert run(flow(op="send", transport=transport, size=size, inline=size, count=2)).flow()["messages"] == 2
+    assert run(flow(op="send", transport="ud", size="64B", inline="972B", count=2)).flow()["messages"] == 2
+
+
+EDGES: dict[str, list] = {
+    "depth": [1, 2048, 2049, 16384, 16385, 32768], "rx_depth": [1, 32768], "inline": ["28B", "29B", "940B", "972B"],
+    "max_rd_atomic": [1, 128], "mtu": [256, 4096], "timeout": [0, 31], "min_rnr_timer": [0, 31], "threads": [2, 65],
+    "first_psn": [2 ** 24 - 1], "traffic_class": [255], "buffer": ["4KiB"], "relaxed_ordering": [True]}
+EDGES_THAT_GO_TOGETHER: list[dict] = [
+    {}, {"rate_limit": "100Gbps", "max_burst": "1GiB", "typical_packet": "65535B"}, {"rate_limit": "1kbps"},
+    {"completion": "event", "moderation_count": 65535, "moderation_period": "4095us"},
+    {"completion": "event", "adaptive_moderation": "250Hz"}, {"response": "972B"}]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_no_verb_refuses_a_flow_that_was_accepted(tmp_path: Path, seed: int) -> None:
+    pick = random.Random(seed)
+    keys = {key: pick.choice(EDGES[key]) for key in pick.sample(sorted(EDGES), 4)}
+    keys |= pick.choice(EDGES_THAT_GO_TOGETHER)
+    keys |= pick.choice([{"op": "send", "transport": transport, "size": "972B"} for transport in ["rc", "uc", "ud", "raw"]]
+                        + [{"op": "write_imm", "size": "0B"}, {"op": "fetch_add", "size": "8B"}])
+    keys |= {"threads": 1} if max(keys.get("depth", 0), keys.get("rx_depth", 0)) > 1000 else {}
+    (tmp_path / "s.toml").write_text("nic.pace_all_transports = true\n" + flow(count=None, duration="1ns", **keys))
+    done = command("run", tmp_path / "s.toml")
+    assert done.returncode == 0 or (done.returncode == 2 and re.search(r"s.toml:\d+: flow\.", done.stderr)), done.stderr
+
+
+NASTY = "a\x1b[2J\x07\r\x7f\x9b\n  b"
+SHOWN = r"a\u001B[2J\u0007"
+
+
+@pytest.mark.parametrize("scenario, settings, status", [
+    (flow(name=NASTY) * 2, [], 2),
+    (flow(name=NASTY), ["flow.other.count=1"], 2),
+    (SMALL + f"{json.dumps(NASTY)} = 1\n", [], 2),
+    (SMALL + "a\x7f\x9b = '" + SHOWN, [], 2),
+    (flow(op=NASTY), [], 2),
+    (table("replay", file=NASTY), [], 2),
+    (table("program", command=f"'{NASTY}'"), [], 2),
+    (flow(name=NASTY) + '[expect]\n"flows.a.bytes" = 1\n', [], 2),
+    (flow(name=NASTY, count=1), [f"expect.flows.{NASTY}.messages=2"], 1),
+    (flow(name=NASTY, count=1, timeout=1), ["link.loss=1"], 1),
+    (flow(name=NASTY, count=1, timeout=0), ["link.loss=1"], 3),
+    (table("storage", name=NASTY, size="1B", count=1) + fault("drop", qp=1), [], 1),
+], ids=range(12))
+def test_messages_spell_out_the_control_characters_of_names(run: Simulator, scenario: str, settings: list[str],
+                                                            status: int) -> None:
+    errors = run(scenario, *settings, status=status).stderr
+    assert SHOWN in errors
+    assert re.findall("[\0-\t\v-\x1f\x7f-\x9f]", errors) == [] and "\n  b" not in errors
+
+
+def test_a_bad_argument_is_spelled_out_too() -> None:
+    assert SHOWN in command("run", "s.toml", "--record", NASTY).stderr
 
 
 def test_the_output_does_not_overwrite_the_scenario(run: Simulator, tmp_path: Path) -> None:

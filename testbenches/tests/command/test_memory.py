@@ -1,0 +1,98 @@
+"""A scenario that cannot fit in memory is refused, one that fits is not, and none ends in an abort."""
+
+import re
+import resource
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from conftest import RELEASE, flow, table
+
+MIB = 2 ** 20
+
+
+def storage(**keys: int | str) -> str:
+    return table("storage", name="s", **keys)
+
+
+def limited(file: Path, size: float, kind: int = resource.RLIMIT_AS) -> subprocess.CompletedProcess[str]:
+    return subprocess.run([RELEASE, "run", file, "--out", file.with_name("out")], capture_output=True, text=True,
+                          timeout=300, preexec_fn=lambda: resource.setrlimit(kind, (int(size), int(size))))
+
+
+def peak_of(file: Path) -> int:
+    """The most address space that a run is seen to have."""
+    peaks = []
+    with subprocess.Popen([RELEASE, "run", file], stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            peaks += re.findall(r"VmPeak:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+            time.sleep(0.002)
+    assert process.returncode == 0
+    return 1024 * int(peaks[-1])
+
+
+@pytest.fixture
+def file(tmp_path: Path) -> Path:
+    return tmp_path / "scenario.toml"
+
+
+SHAPES = {
+    "flow.buffer": "hosts = 4\n" + flow(pattern="permutation", size="1MiB", count=64),
+    "flow.size": flow(op="read", size="128MiB", count=1),
+    "flow.qps": flow(size="64B", qps=30000, count=30000),
+    "flow.rx_depth": flow(op="send", size="8B", response="8B", qps=100, rx_depth=32768, depth=1, buffer="4KiB",
+                          count=None, duration="1us"),
+    "flow.threads": flow(op="send", size="64B", threads=300, count=300),
+    "hosts": "hosts = 128\n" + flow(count=1),
+    "eth.queues": "hosts = 8\n" + "".join(table("generator", to=f"host{host}", count=10) for host in range(8)),
+    "storm.processes": table("storm", name="s", processes=150, connections=2),
+    "storage.depth": storage(size="256KiB", count=100, queues=28, depth=1024),
+}
+
+
+@pytest.mark.parametrize("key", SHAPES)
+def test_a_scenario_runs_in_what_it_takes_and_is_refused_in_much_less(file: Path, key: str) -> None:
+    file.write_text(SHAPES[key])
+    peak = peak_of(file)
+    refused = limited(file, 0.75 * peak)
+    assert refused.returncode == 2 and not file.with_name("out").exists()
+    assert re.match(r"rnicsim: the scenario needs about \d+ MiB of memory, but ulimit -v allows \d+ MiB", refused.stderr)
+    assert key in refused.stderr.splitlines()[1].split("lower")[1]
+    fits = limited(file, 1.03 * peak)
+    assert fits.returncode == 0, fits.stderr
+
+
+@pytest.mark.parametrize("kind, name", [(resource.RLIMIT_AS, "ulimit -v"), (resource.RLIMIT_DATA, "ulimit -d")])
+def test_each_limit_of_the_process_is_obeyed(file: Path, kind: int, name: str) -> None:
+    file.write_text("hosts = 64\n" + flow(pattern="permutation", size="1MiB", count=128))
+    refused = limited(file, 1024 * MIB, kind)
+    assert refused.returncode == 2 and f"{name} allows 1.00 GiB" in refused.stderr
+
+
+def test_a_scenario_that_no_machine_holds_is_refused_without_a_limit(file: Path) -> None:
+    file.write_text("hosts = 1024\n" + "".join(
+        flow(name=str(index), pattern="permutation", size="2GiB", count=8, buffer="16GiB") for index in range(4)))
+    refused = limited(file, resource.RLIM_INFINITY)
+    assert refused.returncode == 2 and re.search("but (this machine|its cgroup) allows", refused.stderr)
+
+
+def test_a_run_that_outgrows_its_estimate_ends_with_it_and_keeps_the_earlier_results(file: Path) -> None:
+    file.write_text(flow(count=1))
+    assert limited(file, 1024 * MIB).returncode == 0
+    earlier = {path: path.read_bytes() for path in file.with_name("out").iterdir()}
+    # Frames pile up in a fault that holds each of them for an hour.
+    file.write_text(flow(op="send", transport="ud", size="4KiB", count=10 ** 6) + table("fault", delay="3600s")
+                    + 'kind = "delay"\n')
+    ended = limited(file, 256 * MIB)
+    assert ended.returncode == 2 and "run out of memory" in ended.stderr and "estimate" in ended.stderr
+    assert {path: path.read_bytes() for path in file.with_name("out").iterdir()} == earlier
+
+
+@pytest.mark.parametrize("key", ["flow.threads", "hosts"])
+def test_no_limit_close_to_the_need_ends_in_an_abort(file: Path, key: str) -> None:
+    file.write_text(SHAPES[key])
+    peak = peak_of(file)
+    for share in [0.9, 0.94, 0.97, 0.99]:
+        done = limited(file, share * peak)
+        assert done.returncode == 0 or (done.returncode == 2 and "ulimit -v allows" in done.stderr), done.stderr
