@@ -61,8 +61,9 @@ public:
             buffers.bytes += count * buffers_of(thread);
             rings.bytes += count * rings_of(thread);
         }
-        const double qps = 2 * pairs_ * flow_.qps * queue_pair({}, 0, 0);
-        rings.bytes -= qps;
+        const double bare_qps = 2 * pairs_ * flow_.qps * queue_pair({}, 0, 0);
+        rings.bytes -= bare_qps;
+        const double qps = bare_qps + pairs_ * flow_.qps * std::min(1.0, messages_) * busy_connection;
         const double running = flow_.threads * (senders_ + (flow_.uses_receives() ? receivers_ : 0));
         estimate.parts.insert(estimate.parts.end(),
                               {buffers,

@@ -11,7 +11,8 @@ inline constexpr double machine = 100'000;
 inline constexpr double core = 400;
 inline constexpr double cable = 11'500;  ///< With the ports at its ends.
 inline constexpr double process = 11'000;
-inline constexpr double managed_connection = 3500;
+inline constexpr double managed_connection = 6500;
+inline constexpr double busy_connection = 3800;  ///< For lists that are made with its first message.
 inline constexpr double memory_key = 250;
 inline constexpr double frame = 150;  ///< Without its bytes.
 

@@ -50,8 +50,8 @@ class Section:
 def fields(capture: Path, *names: str) -> list[list[str]]:
     options = [word for protocol in ["ip", "tcp", "udp"] for word in ("-o", f"{protocol}.check_checksum:true")]
     options += [word for name in names for word in ("-e", name)]
-    done = subprocess.run(["tshark", "-r", capture, "-T", "fields", *options], capture_output=True, text=True, check=True)
-    return [line.split("\t") for line in done.stdout.splitlines()]
+    text = subprocess.check_output(["tshark", "-r", capture, "-T", "fields", *options], text=True)
+    return [line.split("\t") for line in text.splitlines()]
 
 
 def replay(run: Simulator, capture: bytes, *settings: str) -> Run:
@@ -100,7 +100,8 @@ def test_sections_byte_orders_clocks_and_kinds_of_block_are_read_as_by_tshark(ru
     second.block(3, second.pack("I", len(frames[5])) + frames[5])
     done = replay(run, first.bytes + Section().bytes + second.bytes)
     assert [packet.original for packet in rdpcap(str(done.out / "host0.pcap"))] == frames
-    wanted, found = (fields(file, "frame.time_relative") for file in [run.folder / "in.pcapng", done.out / "host0.pcap"])
+    wanted = fields(run.folder / "in.pcapng", "frame.time_relative")
+    found = fields(done.out / "host0.pcap", "frame.time_relative")
     assert len(wanted) == 6 and found[:5] == wanted[:5]  # the last has no time
 
 

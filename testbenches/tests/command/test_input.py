@@ -137,7 +137,7 @@ def test_no_verb_refuses_a_flow_that_was_accepted(tmp_path: Path, seed: int) -> 
     pick = random.Random(seed)
     keys = {key: pick.choice(EDGES[key]) for key in pick.sample(sorted(EDGES), 4)}
     keys |= pick.choice(EDGES_THAT_GO_TOGETHER)
-    keys |= pick.choice([{"op": "send", "transport": transport, "size": "972B"} for transport in ["rc", "uc", "ud", "raw"]]
+    keys |= pick.choice([{"op": "send", "transport": kind, "size": "972B"} for kind in ["rc", "uc", "ud", "raw"]]
                         + [{"op": "write_imm", "size": "0B"}, {"op": "fetch_add", "size": "8B"}])
     keys |= {"threads": 1} if max(keys.get("depth", 0), keys.get("rx_depth", 0)) > 1000 else {}
     (tmp_path / "s.toml").write_text("nic.pace_all_transports = true\n" + flow(count=None, duration="1ns", **keys))

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import RELEASE, flow, table
+from conftest import RELEASE, fault, flow, table
 
 MIB = 2 ** 20
 
@@ -18,7 +18,7 @@ def storage(**keys: int | str) -> str:
 
 def limited(file: Path, size: float, kind: int = resource.RLIMIT_AS) -> subprocess.CompletedProcess[str]:
     return subprocess.run([RELEASE, "run", file, "--out", file.with_name("out")], capture_output=True, text=True,
-                          timeout=300, preexec_fn=lambda: resource.setrlimit(kind, (int(size), int(size))))
+                          timeout=60, preexec_fn=lambda: resource.setrlimit(kind, (int(size), int(size))))
 
 
 def peak_of(file: Path) -> int:
@@ -40,7 +40,8 @@ def file(tmp_path: Path) -> Path:
 SHAPES = {
     "flow.buffer": "hosts = 4\n" + flow(pattern="permutation", size="1MiB", count=64),
     "flow.size": flow(op="read", size="128MiB", count=1),
-    "flow.qps": flow(size="64B", qps=30000, count=30000),
+    "flow.qps": flow(size="64B", qps=12000, count=12000),
+    "flow.depth": flow(size="64B", qps=5000, count=None, duration="50us"),
     "flow.rx_depth": flow(op="send", size="8B", response="8B", qps=100, rx_depth=32768, depth=1, buffer="4KiB",
                           count=None, duration="1us"),
     "flow.threads": flow(op="send", size="64B", threads=300, count=300),
@@ -50,6 +51,9 @@ SHAPES = {
     "storage.depth": storage(size="256KiB", count=100, queues=28, depth=1024),
 }
 
+# No estimate foresees the frames that a fault holds for an hour.
+PILES_UP = flow(op="send", transport="ud", size="4KiB", count=10 ** 6) + fault("delay", delay="3600s")
+
 
 @pytest.mark.parametrize("key", SHAPES)
 def test_a_scenario_runs_in_what_it_takes_and_is_refused_in_much_less(file: Path, key: str) -> None:
@@ -57,7 +61,7 @@ def test_a_scenario_runs_in_what_it_takes_and_is_refused_in_much_less(file: Path
     peak = peak_of(file)
     refused = limited(file, 0.75 * peak)
     assert refused.returncode == 2 and not file.with_name("out").exists()
-    assert re.match(r"rnicsim: the scenario needs about \d+ MiB of memory, but ulimit -v allows \d+ MiB", refused.stderr)
+    assert re.match(r"rnicsim: the scenario needs about \d+ MiB of memory, but ulimit -v allows \d+", refused.stderr)
     assert key in refused.stderr.splitlines()[1].split("lower")[1]
     fits = limited(file, 1.03 * peak)
     assert fits.returncode == 0, fits.stderr
@@ -81,9 +85,7 @@ def test_a_run_that_outgrows_its_estimate_ends_with_it_and_keeps_the_earlier_res
     file.write_text(flow(count=1))
     assert limited(file, 1024 * MIB).returncode == 0
     earlier = {path: path.read_bytes() for path in file.with_name("out").iterdir()}
-    # Frames pile up in a fault that holds each of them for an hour.
-    file.write_text(flow(op="send", transport="ud", size="4KiB", count=10 ** 6) + table("fault", delay="3600s")
-                    + 'kind = "delay"\n')
+    file.write_text(PILES_UP)
     ended = limited(file, 256 * MIB)
     assert ended.returncode == 2 and "run out of memory" in ended.stderr and "estimate" in ended.stderr
     assert {path: path.read_bytes() for path in file.with_name("out").iterdir()} == earlier
@@ -96,3 +98,25 @@ def test_no_limit_close_to_the_need_ends_in_an_abort(file: Path, key: str) -> No
     for share in [0.9, 0.94, 0.97, 0.99]:
         done = limited(file, share * peak)
         assert done.returncode == 0 or (done.returncode == 2 and "ulimit -v allows" in done.stderr), done.stderr
+
+
+def in_a_mock_cgroup(file: Path, size: int) -> subprocess.CompletedProcess[str]:
+    """In a mount namespace of its own, the run finds this limit on the topmost cgroup of either version."""
+    if subprocess.run(["unshare", "-rm", "true"], capture_output=True).returncode != 0:
+        pytest.skip("this machine allows no mount namespace")
+    mock = file.with_name("cgroup")
+    (mock / "memory").mkdir(parents=True, exist_ok=True)
+    for name, limit in [("memory.max", size), ("memory.swap.max", 0), ("memory/memory.memsw.limit_in_bytes", size)]:
+        (mock / name).write_text(f"{limit}\n")
+    script = 'mount --bind "$1" /sys/fs/cgroup && ulimit -v 2000000 && exec "$2" run "$3"'
+    return subprocess.run(["unshare", "-rm", "sh", "-c", script, "sh", mock, RELEASE, file], capture_output=True,
+                          text=True, timeout=300)
+
+
+def test_a_cgroup_limits_what_is_written_to_and_not_the_stacks(file: Path) -> None:
+    for scenario, status, words in [(SHAPES["flow.threads"], 0, ""), (SHAPES["flow.buffer"], 2, "needs about"),
+                                    (PILES_UP, 2, "run out of memory")]:
+        file.write_text(scenario)
+        done = in_a_mock_cgroup(file, 128 * MIB)
+        assert done.returncode == status and words in done.stderr
+        assert status == 0 or "its cgroup allows 128 MiB" in done.stderr

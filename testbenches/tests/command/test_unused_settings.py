@@ -81,7 +81,8 @@ INCAST = flow(pattern="incast", count=40)
 SHAPES = {
     "cable": flow(count=20),
     "loopback": 'nic.congestion_control = "dcqcn"\n' + flow(count=20, to="host0", op="read"),
-    "atomics": "pcie.relaxed_ordering = false\ncpu.write_combining = false\n" + flow(op="fetch_add", size="8B", count=20),
+    "atomics": "pcie.relaxed_ordering = false\ncpu.write_combining = false\n"
+               + flow(op="fetch_add", size="8B", count=20),
     "datagrams": "hosts = 3\n" + flow(op="send", transport="ud", size="1KiB", count=99, pattern="incast"),
     "unreliable": 'memory.kind = "chiplet"\n' + flow(transport="uc", count=20, completion="event"),
     "raw": flow(op="send", transport="raw", size="1KiB", count=20, rate_limit="1Gbps"),
