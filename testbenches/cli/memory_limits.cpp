@@ -21,7 +21,10 @@ constexpr double unlimited = std::numeric_limits<double>::infinity();
 /// Without a number in the file, there is no limit.
 double limit_in(const std::filesystem::path& file) {
     double value = 0;
-    return std::ifstream{file} >> value ? value : unlimited;
+    if (std::ifstream{file} >> value) {
+        return value;
+    }
+    return unlimited;
 }
 
 double soft_limit(int resource) {

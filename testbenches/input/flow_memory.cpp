@@ -16,7 +16,7 @@ double bytes_of(Bytes size) { return static_cast<double>(size.count()); }
 /// What is written to of the area where `qps` QPs put so many messages each. Those have `size` in slots for `largest`.
 double landed(const Payloads& payloads, std::uint32_t qps, double messages, Bytes largest, const SizeMix* sizes) {
     const auto area = static_cast<std::uint64_t>(payloads.target_size().count());
-    const std::uint64_t stride = round_up<std::uint64_t>(std::max(1U, to_u32(largest)), 64);
+    const auto stride = round_up<std::uint64_t>(std::max(1U, to_u32(largest)), 64);
     const std::uint64_t slots = area / stride;
     // QPs that share slots may begin at the same one.
     const auto starts = static_cast<double>(

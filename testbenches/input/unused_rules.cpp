@@ -15,8 +15,8 @@ bool allows_relaxed_ordering(const Scenario& scenario, const std::vector<unsigne
 
 }  // namespace
 
-RunUse::RunUse(const Scenario& scenario, const std::optional<std::vector<std::string>>& wanted)
-    : recordings{wanted}, hosts{host_uses(scenario.system, scenario.workloads, scenario.programs)} {
+RunUse::RunUse(const Scenario& scenario, std::optional<std::vector<std::string>> wanted)
+    : recordings{std::move(wanted)}, hosts{host_uses(scenario.system, scenario.workloads, scenario.programs)} {
     const SystemConfig& system = scenario.system;
     for (std::size_t host = 0; host < hosts.size(); ++host) {
         // A capture may hold packets that a QP answers.

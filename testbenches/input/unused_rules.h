@@ -16,7 +16,7 @@ using UnusedRules = std::vector<UnusedRule>;
 
 /// What the rules need to know of the run as a whole.
 struct RunUse {
-    RunUse(const Scenario& scenario, const std::optional<std::vector<std::string>>& wanted);
+    RunUse(const Scenario& scenario, std::optional<std::vector<std::string>> wanted);
 
     [[nodiscard]] bool may_record(std::string_view kind) const;
 

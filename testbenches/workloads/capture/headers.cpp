@@ -3,6 +3,7 @@
 #include <netinet/in.h>
 
 #include <bit>
+#include <boost/range/adaptor/reversed.hpp>
 
 namespace rnicsim::capture {
 namespace {
@@ -161,21 +162,21 @@ void seal_ip(ByteSpan frame, const IpLayer& layer) {
 }
 
 void seal(ByteSpan frame, const IpLayers& layers) {
-    for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
-        const ByteSpan transport = frame.subspan(layer->transport);
-        if (layer->protocol == IPPROTO_TCP) {
-            const std::size_t words = (layer->payload - layer->transport) / sizeof(Be32);
+    for (const IpLayer& layer : boost::adaptors::reverse(layers)) {
+        const ByteSpan transport = frame.subspan(layer.transport);
+        if (layer.protocol == IPPROTO_TCP) {
+            const std::size_t words = (layer.payload - layer.transport) / sizeof(Be32);
             transport[tcp::data_offset] = static_cast<std::uint8_t>(words << 4U | (transport[tcp::data_offset] & 0xfU));
-            set_transport_checksum(frame, *layer, tcp::checksum);
-        } else if (layer->protocol == IPPROTO_UDP) {
+            set_transport_checksum(frame, layer, tcp::checksum);
+        } else if (layer.protocol == IPPROTO_UDP) {
             store(transport, offsetof(wire::UdpHeader, length), Be16{static_cast<std::uint16_t>(transport.size())});
             if (load<wire::UdpHeader>(transport).checksum != 0) {
-                set_transport_checksum(frame, *layer, offsetof(wire::UdpHeader, checksum));
+                set_transport_checksum(frame, layer, offsetof(wire::UdpHeader, checksum));
             }
-        } else if (layer->protocol == IPPROTO_GRE && (load<Be16>(transport) & gre_has_checksum) != 0) {
+        } else if (layer.protocol == IPPROTO_GRE && (load<Be16>(transport) & gre_has_checksum) != 0) {
             set_plain_checksum(transport, sizeof(Be32));
         }
-        seal_ip(frame, *layer);
+        seal_ip(frame, layer);
     }
 }
 
