@@ -1,11 +1,14 @@
 #include "testbenches/cli/children.h"
 
+#include <fcntl.h>
+#include <poll.h>
 #include <sched.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <cstring>
 #include <list>
@@ -13,6 +16,7 @@
 #include <system_error>
 
 #include "testbenches/cli/progress.h"
+#include "testbenches/exec/descriptor.h"
 #include "testbenches/system/system.h"
 
 namespace rnicsim::cli {
@@ -31,20 +35,43 @@ unsigned usable_cores() {
     return static_cast<unsigned>(std::max(1, CPU_COUNT(&cores)));
 }
 
-/// A file in memory, which unlike a pipe never blocks its writer.
+/// A pipe, since even a file in memory is subject to `ulimit -f`.
 class KeptOutput : Pinned {
 public:
-    ~KeptOutput() { close(descriptor_); }
+    KeptOutput() {
+        std::array<int, 2> ends{};
+        or_throw(pipe2(ends.data(), O_CLOEXEC), "cannot start a process; try fewer --jobs");
+        reading_ = exec::Descriptor{ends[0]};
+        writing_ = exec::Descriptor{ends[1]};
+        fcntl(reading_.get(), F_SETFL, O_NONBLOCK);
+    }
 
-    void take_over(int stream) const { dup2(descriptor_, stream); }
-    [[nodiscard]] std::string text() const {
-        std::string text(static_cast<std::size_t>(lseek(descriptor_, 0, SEEK_END)), '\0');
-        or_throw(static_cast<int>(pread(descriptor_, text.data(), text.size(), 0)), "cannot read a child's output");
-        return text;
+    /// In the child.
+    void take_over(int stream) {
+        dup2(writing_.get(), stream);
+        reading_ = {};
+    }
+    /// In the parent.
+    void hand_over() { writing_ = {}; }
+    [[nodiscard]] pollfd to_wait_for() const { return {.fd = reading_.get(), .events = POLLIN}; }
+
+    /// All that has come so far.
+    const std::string& text() {
+        std::array<char, 1U << 14U> block{};
+        ssize_t count = 0;
+        while ((count = read(reading_.get(), block.data(), block.size())) > 0) {
+            text_.append(block.data(), static_cast<std::size_t>(count));
+        }
+        if (count == 0) {
+            reading_ = {};  // or it would end each wait at once
+        }
+        return text_;
     }
 
 private:
-    int descriptor_ = or_throw(memfd_create("output", MFD_CLOEXEC), "cannot start a process; try fewer --jobs");
+    exec::Descriptor reading_;
+    exec::Descriptor writing_;
+    std::string text_;
 };
 
 /// While it exists, the end of a child is kept pending, and so cannot slip in before a wait.
@@ -55,17 +82,22 @@ public:
         sigemptyset(&only_);
         sigaddset(&only_, SIGCHLD);
         sigprocmask(SIG_BLOCK, &only_, nullptr);
+        pending_ = exec::Descriptor{or_throw(signalfd(-1, &only_, SFD_NONBLOCK | SFD_CLOEXEC), "signalfd")};
     }
     ~ChildSignal() { release(); }
 
     void release() const { sigprocmask(SIG_UNBLOCK, &only_, nullptr); }
-    void wait_a_while() const {
-        const timespec limit{.tv_nsec = 250'000'000};
-        sigtimedwait(&only_, nullptr, &limit);
+    /// Until a child ends, or one of `others` is ready.
+    void wait_a_while(std::vector<pollfd> others) const {
+        others.push_back({.fd = pending_.get(), .events = POLLIN});
+        poll(others.data(), others.size(), 250);
+        for (signalfd_siginfo taken{}; read(pending_.get(), &taken, sizeof taken) > 0;) {
+        }
     }
 
 private:
     sigset_t only_{};
+    exec::Descriptor pending_;
 };
 
 class Worker : Pinned {
@@ -83,21 +115,30 @@ public:
             std::fflush(nullptr);
             _exit(static_cast<int>(status));
         }
+        out_.hand_over();
+        errors_.hand_over();
     }
 
     ~Worker() {
         if (id_ != 0) {
             stop();
-            while (waitpid(id_, nullptr, 0) < 0 && errno == EINTR) {
+            while (!reap()) {  // it cannot end while its output waits
+                poll(nullptr, 0, 1);
             }
         }
     }
 
     void stop() const { kill(id_, SIGTERM); }
 
+    void add_outputs(std::vector<pollfd>& all) const {
+        all.insert(all.end(), {out_.to_wait_for(), errors_.to_wait_for()});
+    }
+
     std::optional<Ending> reap() {
         int status = 0;
-        if (waitpid(id_, &status, WNOHANG) <= 0) {
+        if (waitpid(id_, &status, WNOHANG) == 0) {
+            out_.text();
+            errors_.text();
             return std::nullopt;
         }
         id_ = 0;
@@ -147,7 +188,11 @@ void run_in_children(const Batch& batch) {
         if (line.is_due()) {
             line.show(batch.progress());
         }
-        signal.wait_a_while();
+        std::vector<pollfd> outputs;
+        for (const Worker& worker : running) {
+            worker.add_outputs(outputs);
+        }
+        signal.wait_a_while(std::move(outputs));
         running.remove_if(has_ended);
     }
     if (interrupted()) {

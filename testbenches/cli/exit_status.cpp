@@ -13,7 +13,7 @@ volatile std::sig_atomic_t signalled = 0;
 
 ExitStatus report(const std::exception& error, ExitStatus status) {
     std::fflush(stdout);
-    fmt::print(stderr, "rnicsim: {}\n", error.what());
+    std::fprintf(stderr, "rnicsim: %s\n", error.what());  // fmt::print throws if this too cannot be written
     return status;
 }
 
@@ -30,6 +30,10 @@ ExitStatus guarded(const std::function<ExitStatus()>& command) {
         return report(error, ExitStatus::stuck);
     } catch (const Interrupted& error) {
         return report(error, ExitStatus::interrupted);
+    } catch (const std::system_error& error) {
+        const int code = error.code().value();
+        const bool is_full = code == EFBIG || code == ENOSPC || code == EDQUOT;  // as for standard output
+        return report(error, is_full ? ExitStatus::bad_input : ExitStatus::failed);
     } catch (const std::exception& error) {
         return report(error, ExitStatus::failed);
     }
@@ -44,6 +48,10 @@ void catch_interrupts() {
         if (signal != SIGHUP || before.sa_handler != SIG_IGN) {  // as under nohup
             sigaction(signal, &action, nullptr);
         }
+    }
+    // A handler, unlike SIG_IGN, is not handed down to the programs that this process starts.
+    if (std::signal(SIGXFSZ, [](int /*signal*/) {}) == SIG_IGN) {
+        std::signal(SIGXFSZ, SIG_IGN);
     }
 }
 

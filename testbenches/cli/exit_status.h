@@ -15,7 +15,8 @@ enum class ExitStatus : int {
 /// Runs a command, and turns what it throws into a message on standard error and a status.
 ExitStatus guarded(const std::function<ExitStatus()>& command);
 
-/// From now on, SIGINT, SIGTERM and SIGHUP only make `interrupted` true, so that a run can clean up.
+/// From now on, SIGINT, SIGTERM and SIGHUP only make `interrupted` true, so that a run can clean up. And a write
+/// beyond `ulimit -f` fails as on a full disk, where it would kill the process.
 void catch_interrupts();
 bool interrupted();
 

@@ -3,17 +3,20 @@
 #include <sys/resource.h>
 
 #include <nlohmann/json.hpp>
-#include <sstream>
 
-#include "testbenches/cli/commands.h"
+#include "testbenches/cli/own_files.h"
+#include "testbenches/cli/trace/heading.h"
 
 namespace rnicsim::cli {
 namespace {
 
-std::string text_in(const std::filesystem::path& file) {
-    std::ostringstream text;
-    text << std::ifstream{file}.rdbuf();
-    return text.str();
+/// A config.toml of an earlier release lacks the newer keys, so it is not enough to compare the text.
+bool says_the_same(const std::filesystem::path& file, const std::string& config) {
+    try {
+        return text_in(file) == config || to_toml(make_scenario(read_document(file))) == config;
+    } catch (const BadInput&) {
+        return false;
+    }
 }
 
 std::string describe(const host::DeviceWrite& write) {
@@ -22,19 +25,18 @@ std::string describe(const host::DeviceWrite& write) {
 
 }  // namespace
 
-Outputs::Outputs(std::filesystem::path folder, const std::vector<std::string>& recordings,
-                 const std::filesystem::path& scenario_file, const Scenario& scenario, System& system,
+Outputs::Outputs(std::filesystem::path folder, const RunOptions& options, const Scenario& scenario, System& system,
                  exec::Programs& programs)
-    : folder_{std::move(folder)}, system_{system} {
-    const std::string config = to_toml(scenario);
-    if (text_in(scenario_file) != config) {  // else nothing is lost by writing it again
-        inputs_.push_back(scenario_file);
-    }
-    for (const ReplayParams& replay : scenario.workloads.replays) {
-        inputs_.emplace_back(replay.file);
-    }
-    const auto wanted = [&](const char* kind) { return std::count(recordings.begin(), recordings.end(), kind) > 0; };
-    open("config.toml") << config;
+    : folder_{std::move(folder),
+              options.report ? OutputFolder::Content::run : OutputFolder::Content::point,
+              {"results.json", "report.html"}},
+      scenario_{scenario},
+      system_{system} {
+    protect_inputs(options.file);
+    const auto wanted = [&](const char* kind) {
+        return std::ranges::count(options.recordings, std::string_view{kind}) > 0;
+    };
+    folder_.write("config.toml", to_toml(scenario));
     for (exec::Program& program : programs.all()) {
         record_output_of(program);
     }
@@ -65,20 +67,35 @@ Outputs::Outputs(std::filesystem::path folder, const std::vector<std::string>& r
     }
 }
 
-std::filesystem::path Outputs::claim(const std::string& name) {
-    for (const std::filesystem::path& input : inputs_) {
-        if (std::error_code ignored; std::filesystem::equivalent(input, folder_ / name, ignored)) {
-            throw BadInput{input.string() +
-                           ": is an input of this run, and would be overwritten; choose another --out"};
+/// What rnicsim has written may be replaced or removed, but not by a run that needs it.
+void Outputs::protect_inputs(const std::filesystem::path& scenario_file) const {
+    const auto is_at = [this](const std::filesystem::path& input, const std::string& name) {
+        std::error_code ignored;
+        return std::filesystem::equivalent(input, folder_.path() / name, ignored);
+    };
+    const auto refuse = [](const std::string& input) {
+        throw CannotWrite{input + ": is an input of this run, and would be overwritten; choose another --out"};
+    };
+    if (is_at(scenario_file, "config.toml") && !says_the_same(scenario_file, to_toml(scenario_))) {
+        refuse(scenario_file);
+    }
+    for (const ReplayParams& replay : scenario_.workloads.replays) {
+        const std::string name = std::filesystem::path{replay.file}.filename();
+        if (is_at(replay.file, name) && folder_.is_own(name)) {
+            refuse(replay.file);
         }
     }
-    names_.push_back(name);
-    return folder_ / name;
 }
 
-std::ostream& Outputs::open(const std::string& name) {
-    return files_.try_emplace(name, claim(name)).first->second.stream();
+OutputFile& Outputs::claim(const std::string& name) {
+    OutputFile*& file = files_[name];
+    if (file == nullptr) {
+        file = &folder_.open(name);
+    }
+    return *file;
 }
+
+std::ostream& Outputs::open(const std::string& name) { return claim(name).stream(); }
 
 void Outputs::record_output_of(exec::Program& program) {
     const std::string host = host_name(program.params.host);
@@ -91,7 +108,7 @@ void Outputs::record_output_of(exec::Program& program) {
 void Outputs::publish(const Json* results, std::string_view report) {
     for (std::size_t index = 0; index < system_.config().hosts.size(); ++index) {
         if (const auto dump = files_.find(host_name(index) + ".lspci"); dump != files_.end()) {
-            dump->second.stream() << system_.host(index).config_space_dump();
+            dump->second->stream() << system_.host(index).config_space_dump();
         }
     }
     if (recording_ && !recording_->finish()) {
@@ -99,33 +116,29 @@ void Outputs::publish(const Json* results, std::string_view report) {
                    "rnicsim: the run ended before its traffic had lasted for record.start, so timelines and waveforms "
                    "are empty\n");
     }
-    std::filesystem::remove(folder_ / "results.json");  // it would pass for this run's
-    std::filesystem::remove(folder_ / "report.html");
-    for (auto& [name, file] : files_) {
-        file.publish();
-    }
     for (const auto& capture : captures_) {
-        capture->publish();
+        capture->finish();
     }
-    write_file(folder_ / "build.json", to_text(build_facts()));
+    if (const auto trace = files_.find("run.trace"); trace != files_.end()) {
+        trace->second->replace_first_line(TraceHeading::of(scenario_, results, system_.traffic_start()).text());
+    }
     if (!report.empty()) {
-        write_file(folder_ / "report.html", report);
+        open("report.html") << report;
     }
     if (results != nullptr) {
-        write_file(folder_ / "results.json", to_text(*results));
+        open("results.json") << to_text(*results);  // last, since it says that the run is complete
     }
+    folder_.publish(build_facts());
 }
 
 std::vector<std::string> Outputs::leftovers() const {
-    std::vector<std::string> names{"run.trace", "timeline.json", "waves.vcd"};
-    for (std::size_t index = 0; index < system_.config().hosts.size(); ++index) {
-        for (const char* suffix : {".pcap", ".reorderings", ".lspci", ".stdout", ".stderr"}) {
-            names.push_back(host_name(index) + suffix);
+    std::vector<std::string> names;
+    for (const auto& entry : std::filesystem::directory_iterator{folder_.path()}) {
+        if (const std::string name = entry.path().filename(); is_name_of_recording(name) && !files_.contains(name)) {
+            names.push_back(name);
         }
     }
-    std::erase_if(names, [this](const std::string& name) {
-        return std::count(names_.begin(), names_.end(), name) > 0 || !std::filesystem::exists(folder_ / name);
-    });
+    std::ranges::sort(names);
     return names;
 }
 

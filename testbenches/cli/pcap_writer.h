@@ -14,13 +14,14 @@ namespace rnicsim::cli {
 /// A capture with nanosecond timestamps.
 class PcapWriter : Pinned {
 public:
-    PcapWriter(const std::filesystem::path& path, Bytes snap_length);
+    PcapWriter(OutputFile& file, Bytes snap_length);
 
     void write(Time time, ByteView frame);
-    void publish();
+    /// Before the file is published. Throws CannotWrite.
+    void finish();
 
 private:
-    OutputFile file_;
+    OutputFile& file_;
     std::uint32_t snap_length_;
     std::unique_ptr<pcap, void (*)(pcap*)> handle_;
     std::unique_ptr<pcap_dumper, void (*)(pcap_dumper*)> dumper_;

@@ -27,8 +27,8 @@ ExitStatus run(const RunOptions& options) {
     const std::filesystem::path folder =
         options.out.empty() && !options.recordings.empty() ? "rnicsim-out" : options.out;
     const auto outputs = folder.empty() ? nullptr
-                                        : std::make_unique<Outputs>(folder, options.recordings, options.file, scenario,
-                                                                    simulation.system(), simulation.programs());
+                                        : std::make_unique<Outputs>(folder, options, scenario, simulation.system(),
+                                                                    simulation.programs());
     Terminal terminal{simulation.programs()};
     try {
         simulation.simulate();

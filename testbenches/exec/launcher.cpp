@@ -8,11 +8,13 @@
 #include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <csignal>
 #include <map>
 
+#include "sim/base/text.h"
 #include "testbenches/exec/library_file.h"
 #include "testbenches/exec/sandbox.h"
 
@@ -29,6 +31,14 @@ namespace {
 Descriptor open_library() {
     const std::filesystem::path& file = library_file();
     return Descriptor{checked(open(file.c_str(), O_RDONLY | O_CLOEXEC), file.c_str())};
+}
+
+/// Linux counts memory that processes share as a file, and would kill the simulator for one that is too large.
+void check_file_size_limit() {
+    if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < sizeof(preload::Board)) {
+        throw BadInput{fmt::format("programs need a file of {} KiB in memory, and `ulimit -f` allows {} KiB",
+                                   (sizeof(preload::Board) + 1023) / 1024, limit.rlim_cur / 1024)};
+    }
 }
 
 /// Always of one length, since that of the environment moves a program's stack. And unlike the library's own path it
@@ -86,6 +96,7 @@ Pipe::Pipe() {
 
 Launcher::Launcher()
     : library_{open_library()}, board_file_{checked(memfd_create("rnicsim board", MFD_CLOEXEC), "memfd_create")} {
+    check_file_size_limit();
     checked(ftruncate(board_file_.get(), sizeof(preload::Board)), "ftruncate");
     void* memory = mmap(nullptr, sizeof(preload::Board), PROT_READ | PROT_WRITE, MAP_SHARED, board_file_.get(), 0);
     checked(memory == MAP_FAILED ? -1 : 0, "mmap");

@@ -3,7 +3,7 @@
 
 #include "testbenches/cli/commands.h"
 #include "testbenches/cli/compare/condition.h"
-#include "testbenches/cli/output_file.h"
+#include "testbenches/cli/output_folder.h"
 #include "testbenches/cli/report/report.h"
 #include "testbenches/cli/results.h"
 #include "testbenches/cli/stored.h"
@@ -174,8 +174,9 @@ ExitStatus compare(const CompareOptions& options) {
     const std::vector<Condition> conditions{options.conditions.begin(), options.conditions.end()};
     const StoredRun first{options.first};
     const StoredRun second{options.second};
-    if (!options.out.empty() && (exists(options.out / "results.json") || exists(options.out / "sweep.json"))) {
-        throw BadInput{options.out.string() + ": has a report of its own, which would be lost; choose another --out"};
+    std::optional<OutputFolder> out;
+    if (!options.out.empty()) {
+        out.emplace(options.out, OutputFolder::Content::comparison);
     }
     std::vector<std::string> failures;
     for (const Condition& condition : conditions) {
@@ -204,8 +205,8 @@ ExitStatus compare(const CompareOptions& options) {
     if (failures.empty() && !conditions.empty()) {
         fmt::print("\nno condition of --fail-if is met\n");
     }
-    if (!options.out.empty()) {
-        write_file(options.out / "report.html", report_page(page));
+    if (out) {
+        out->publish_report(report_page(page));
         fmt::print("\nreport.html written to {}\n", options.out.string());
     }
     return conclude(failures);

@@ -1,27 +1,16 @@
 #include "testbenches/cli/sweep/inputs.h"
 
-#include <fmt/core.h>
-#include <isa-l/crc64.h>
+#include <unistd.h>
 
 #include <boost/algorithm/string/classification.hpp>
 #include <boost/algorithm/string/split.hpp>
-#include <fstream>
 
-#include "sim/base/bytes.h"
 #include "testbenches/exec/command.h"
 
 namespace rnicsim::cli {
 
-void Digest::add(std::string_view bytes) {
-    const std::size_t length = bytes.size();
-    crc_ = crc64_ecma_refl(crc_, view_of(length).data(), sizeof length);
-    crc_ = crc64_ecma_refl(crc_, reinterpret_cast<const unsigned char*>(bytes.data()), length);
-}
-
-std::string Digest::text() const { return fmt::format("{:016x}", crc_); }
-
 SweepInputs::SweepInputs(const RunOptions& options, const std::vector<Axis>& axes) {
-    add_content("/proc/self/exe");
+    digest_.add_content_of("/proc/self/exe");
     is_new(options.file);
     add_document(options.file);
     digest_.add(joined(options.recordings));
@@ -82,15 +71,7 @@ void SweepInputs::add_what_is_named(const Setting& setting) {
 
 void SweepInputs::add_file(const std::filesystem::path& file) {
     if (std::error_code ignored; is_regular_file(file, ignored) && is_new(file)) {
-        add_content(file);
-    }
-}
-
-void SweepInputs::add_content(const std::filesystem::path& file) {
-    std::ifstream stream{file, std::ios::binary};
-    std::string block(1U << 20U, '\0');
-    while (stream.read(block.data(), std::ssize(block)).gcount() > 0) {
-        digest_.add({block.data(), static_cast<std::size_t>(stream.gcount())});
+        digest_.add_content_of(file);
     }
 }
 

@@ -4,20 +4,12 @@
 #include <map>
 
 #include "testbenches/cli/commands.h"
+#include "testbenches/cli/digest.h"
 #include "testbenches/cli/sweep/plan.h"
 #include "testbenches/exec/params.h"
 #include "testbenches/input/settings.h"
 
 namespace rnicsim::cli {
-
-class Digest {
-public:
-    void add(std::string_view bytes);
-    [[nodiscard]] std::string text() const;
-
-private:
-    std::uint64_t crc_ = 0;
-};
 
 /// The simulator itself, the scenario's settings, `--set`, `--record`, and the files that any value names: profiles,
 /// captures and programs.
@@ -37,7 +29,6 @@ private:
     void add_document(const std::filesystem::path& file);
     void add_what_is_named(const Setting& setting);
     void add_file(const std::filesystem::path& file);
-    void add_content(const std::filesystem::path& file);
     bool is_new(const std::filesystem::path& file);
 
     Digest digest_;

@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "testbenches/cli/output_file.h"
+#include "testbenches/cli/own_files.h"
 #include "testbenches/cli/results.h"
 #include "testbenches/cli/stored.h"
 #include "testbenches/cli/sweep/inputs.h"
@@ -42,6 +42,14 @@ std::vector<std::string> split_values(std::string_view list) {
         value = std::string{trimmed(value)};
     }
     return values;
+}
+
+Json json_of(const SweepPlan& plan) {
+    Json json{{"format_version", sweep_format_version}, {"scenario", plan.scenario}, {"inputs", plan.inputs}};
+    for (const Axis& axis : plan.axes) {
+        json["axes"].push_back({{"key", axis.key}, {"values", axis.values}});
+    }
+    return json;
 }
 
 }  // namespace
@@ -89,22 +97,22 @@ SweepPlan SweepPlan::read(const std::filesystem::path& folder) {
         plan.check();
         return plan;
     } catch (const Json::exception&) {
-        throw BadInput{file.string() + ": is damaged; running the sweep again mends it"};
+        throw BadInput{file.string() + ": is damaged; remove it, and run the sweep again"};
     }
 }
 
-void SweepPlan::write(const std::filesystem::path& folder) const {
-    Json json{{"format_version", sweep_format_version}, {"scenario", scenario}, {"inputs", inputs}};
-    for (const Axis& axis : axes) {
-        json["axes"].push_back({{"key", axis.key}, {"values", axis.values}});
+OutputFolder SweepPlan::open(const std::filesystem::path& folder) const {
+    return {folder, OutputFolder::Content::sweep, {"sweep.csv", "report.html"}, to_text(json_of(*this))};
+}
+
+void SweepPlan::publish(OutputFolder& folder) const {
+    const Json json = json_of(*this);
+    const Json before = Json::parse(text_in(folder.path() / "sweep.json"), nullptr, false);
+    const auto is_same = [&](const char* key) { return before.contains(key) && before.at(key) == json.at(key); };
+    if (is_same("scenario") && is_same("inputs") && is_same("axes")) {
+        folder.keep_earlier_files();
     }
-    std::ifstream before{folder / "sweep.json"};
-    // Shards that share the folder find it written, and leave it alone.
-    if (std::string{std::istreambuf_iterator<char>{before}, {}} != to_text(json)) {
-        write_file(folder / "sweep.json", to_text(json));
-        std::filesystem::remove(folder / "sweep.csv");
-        std::filesystem::remove(folder / "report.html");
-    }
+    folder.publish(json);
 }
 
 std::size_t SweepPlan::size() const {
@@ -174,11 +182,9 @@ std::optional<PointRecord> PointRecord::read(const std::filesystem::path& folder
     return PointRecord{json.at("status"), json.value("message", "")};
 }
 
-void PointRecord::write(const std::filesystem::path& folder, const std::vector<std::string>& settings) const {
-    write_file(folder / "point.json", to_text({{"format_version", sweep_format_version},
-                                               {"settings", settings},
-                                               {"status", status},
-                                               {"message", message}}));
+std::string PointRecord::text(const std::vector<std::string>& settings) const {
+    return to_text(
+        {{"format_version", sweep_format_version}, {"settings", settings}, {"status", status}, {"message", message}});
 }
 
 }  // namespace rnicsim::cli

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "testbenches/cli/children.h"
+#include "testbenches/cli/output_folder.h"
 
 namespace rnicsim::cli {
 
@@ -31,8 +32,11 @@ struct SweepPlan {
     /// These throw BadInput.
     static SweepPlan read(const std::filesystem::path& folder);
     void check() const;
-    /// Also removes the table and the report of a different sweep.
-    void write(const std::filesystem::path& folder) const;
+    /// Refuses a folder in which a different sweep is at work. Shards of this one share it.
+    [[nodiscard]] OutputFolder open(const std::filesystem::path& folder) const;
+    /// Publishes sweep.json with what has been written to `folder`. That removes the table, the report and the script
+    /// of a different sweep.
+    void publish(OutputFolder& folder) const;
 
     [[nodiscard]] std::size_t size() const;
     /// One for each axis, of which the last changes fastest.
@@ -50,12 +54,13 @@ struct SweepPlan {
     std::vector<Axis> axes;
 };
 
-/// What point.json holds. It is written last, so a point that has one is complete.
+/// What point.json holds. It is written after the run's files, so a point that has one is complete.
 struct PointRecord {
     static PointRecord of(const Ending& ending);
     /// Nothing if the point has not run, or if its files are damaged.
     static std::optional<PointRecord> read(const std::filesystem::path& folder);
-    void write(const std::filesystem::path& folder, const std::vector<std::string>& settings) const;
+    /// Of point.json.
+    [[nodiscard]] std::string text(const std::vector<std::string>& settings) const;
 
     /// Whether another run would end the same. A full disk or a lack of memory may have passed.
     [[nodiscard]] bool is_final() const { return status != "bad_input" && status != "killed"; }

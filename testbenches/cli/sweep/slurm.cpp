@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "testbenches/cli/output_file.h"
-
 namespace rnicsim::cli {
 
 std::string shell_word(const std::string& text) {
@@ -23,7 +21,8 @@ std::string shell_word(const std::string& text) {
     return word + '\'';
 }
 
-void write_batch_script(const SweepOptions& options, std::size_t shards) {
+void write_batch_script(const SweepOptions& options, const SweepPlan& plan) {
+    const std::size_t shards = std::min<std::size_t>(options.slurm_shards, plan.size());
     const std::string program = shell_word(std::filesystem::read_symlink("/proc/self/exe"));
     const std::filesystem::path& out = options.each.out;
     std::string arguments;
@@ -44,7 +43,10 @@ void write_batch_script(const SweepOptions& options, std::size_t shards) {
     const std::string log_line = shell_word(logs) == logs ? fmt::format("#SBATCH --output={}%a.log\n", logs) : "";
 
     const std::filesystem::path script = out / "sweep.sbatch";
-    write_file(script, fmt::format(R"(#!/bin/sh
+    OutputFolder folder = plan.open(out);
+    folder.write(
+        script.filename(),
+        fmt::format(R"(#!/bin/sh
 #SBATCH --job-name=rnicsim-sweep
 #SBATCH --array=1-{shards}
 #SBATCH --cpus-per-task={cores}
@@ -53,11 +55,11 @@ cd {folder} || exit 2
 exec {program} sweep \
 {arguments}    --shard "$SLURM_ARRAY_TASK_ID/{shards}" --jobs "${{SLURM_CPUS_PER_TASK:-1}}" -- {file}
 )",
-                                   fmt::arg("shards", shards), fmt::arg("cores", std::max(options.jobs, 1U)),
-                                   fmt::arg("log_line", log_line),
-                                   fmt::arg("folder", shell_word(std::filesystem::current_path())),
-                                   fmt::arg("program", program), fmt::arg("arguments", arguments),
-                                   fmt::arg("file", shell_word(options.each.file))));
+                    fmt::arg("shards", shards), fmt::arg("cores", std::max(options.jobs, 1U)),
+                    fmt::arg("log_line", log_line), fmt::arg("folder", shell_word(std::filesystem::current_path())),
+                    fmt::arg("program", program), fmt::arg("arguments", arguments),
+                    fmt::arg("file", shell_word(options.each.file))));
+    plan.publish(folder);
     fmt::print("wrote a job array of {} shards. Run it, and then merge:\n  sbatch --wait {}\n  {} merge {}\n", shards,
                shell_word(script), program, shell_word(out));
 }

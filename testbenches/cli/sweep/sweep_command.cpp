@@ -1,7 +1,7 @@
 #include <chrono>
 
-#include "testbenches/cli/output_file.h"
 #include "testbenches/cli/sweep/inputs.h"
+#include "testbenches/cli/sweep/points.h"
 #include "testbenches/cli/sweep/slurm.h"
 #include "testbenches/cli/sweep/table.h"
 #include "testbenches/input/scenario.h"
@@ -111,17 +111,12 @@ private:
     std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
 };
 
-/// Copies a point that is complete, so that the copy is complete or lacks its record.
-void copy_point(const std::filesystem::path& from, const std::filesystem::path& to) {
-    using enum std::filesystem::copy_options;
-    std::filesystem::create_directories(to);
-    std::filesystem::remove(to / "point.json");
-    for (const auto& file : std::filesystem::directory_iterator{from}) {
-        if (file.path().filename() != "point.json") {
-            std::filesystem::copy(file, to / file.path().filename(), recursive | overwrite_existing);
-        }
+/// An earlier table stays, with its sweep.json, until the work that replaces it is done. Where there is none, the plan
+/// is stored at once, so that `merge` can show a sweep that was cut short.
+void store_plan_if_first(const SweepPlan& plan, OutputFolder& folder) {
+    if (!exists(folder.path() / "sweep.csv")) {
+        plan.publish(folder);
     }
-    std::filesystem::copy(from / "point.json", to);
 }
 
 }  // namespace
@@ -136,11 +131,12 @@ ExitStatus sweep(const SweepOptions& options) {
     SweepInputs inputs{options.each, plan.axes};
     inputs.add_programs(first_valid_point(options, plan).programs);
     plan.inputs = inputs.digest();
-    plan.write(out);
     if (options.slurm_shards != 0) {
-        write_batch_script(options, std::min<std::size_t>(options.slurm_shards, plan.size()));
+        write_batch_script(options, plan);
         return conclude({});
     }
+    OutputFolder folder = plan.open(out);
+    store_plan_if_first(plan, folder);
 
     Tally tally;
     std::vector<std::size_t> points;
@@ -156,14 +152,10 @@ ExitStatus sweep(const SweepOptions& options) {
     }
     const auto work = [&](std::size_t index) {
         inputs.check_unchanged();
-        return run(run_options_of(options, plan, points[index]));
+        return run_point(run_options_of(options, plan, points[index]));
     };
     const auto ended = [&](std::size_t index, const Ending& ending) {
-        const std::filesystem::path folder = out / plan.folder_of(points[index]);
-        const PointRecord record = PointRecord::of(ending);
-        write_file(folder / "output.txt", ending.out + ending.errors);
-        record.write(folder, plan.settings_of(points[index]));
-        tally.count(record);
+        tally.count(store_point(out / plan.folder_of(points[index]), plan.settings_of(points[index]), ending));
     };
     try {
         run_in_children({points.size(), options.jobs, work, ended,
@@ -175,6 +167,7 @@ ExitStatus sweep(const SweepOptions& options) {
     if (options.shard.empty()) {
         return tabulate(plan, out);
     }
+    plan.publish(folder);
     fmt::print("shard {}: {}. After all shards: rnicsim merge {}\n", options.shard, tally.text(points.size()),
                shell_word(out));
     return tally.failed() == 0 ? conclude({}) : conclude({"some points of this shard; the merge lists them"});
@@ -192,7 +185,8 @@ ExitStatus merge(const MergeOptions& options) {
         }
     }
     const std::filesystem::path& out = options.out.empty() ? options.folders.front() : options.out;
-    plan.write(out);
+    OutputFolder target = plan.open(out);
+    store_plan_if_first(plan, target);
     for (std::size_t point = 0; point < plan.size() && !interrupted(); ++point) {
         const std::filesystem::path place = plan.folder_of(point);
         auto best = PointRecord::read(out / place);

@@ -174,7 +174,8 @@ ExitStatus tabulate(const SweepPlan& plan, const std::filesystem::path& folder) 
         page["axes"].push_back({{"key", axis.key}, {"values", axis.values}});
     }
 
-    OutputFile csv{folder / "sweep.csv"};
+    OutputFolder out = plan.open(folder);
+    OutputFile& csv = out.open("sweep.csv");
     write_csv_row(csv.stream(), keys, TextRow{"status", "folder", "message"}, columns);
     PrintedTable printed{keys, columns};
     std::vector<std::string> failures;
@@ -197,8 +198,8 @@ ExitStatus tabulate(const SweepPlan& plan, const std::filesystem::path& folder) 
                 fmt::format("{}: {}", joined(plan.settings_of(index), " "), reason.substr(0, reason.find('\n'))));
         }
     }
-    csv.publish();
-    write_file(folder / "report.html", report_page(page));
+    out.write("report.html", report_page(page));
+    plan.publish(out);
 
     std::vector<std::string> counts;
     counts.reserve(statuses.size());

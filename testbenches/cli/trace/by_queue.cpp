@@ -2,63 +2,33 @@
 
 #include <fmt/core.h>
 
-#include <array>
-#include <charconv>
-#include <list>
-#include <unordered_map>
+#include <algorithm>
 #include <utility>
 
 namespace rnicsim::cli {
 namespace {
 
-struct TracedEvent {
-    std::string line;
-    std::size_t number = 0;
-    Time time{};
-
-    [[nodiscard]] std::string_view without_time() const {
-        std::string_view rest = line;
-        take_word(rest);
-        return rest;
-    }
-};
-
-std::optional<TracedEvent> next_event(TraceReader& reader) {
-    auto line = reader.next();
-    if (!line) {
-        return std::nullopt;
-    }
-    std::string digits = line->substr(0, line->find(' '));
-    std::erase(digits, '.');  // nanoseconds with three decimals
-    std::int64_t picoseconds = 0;
-    std::from_chars(digits.data(), digits.data() + digits.size(), picoseconds);
-    return TracedEvent{std::move(*line), reader.number(), Time{picoseconds}};
-}
-
-/// Names the queue within which an event must keep its place. docs/traces.md has the rules.
-std::string queue_of(std::string_view event) {
-    std::string_view rest = event;
-    const std::string_view node = take_word(rest);
-    const std::string_view kind = take_word(rest);
-    const std::string_view what = take_word(rest);
-    std::string queue = fmt::format("{} {} {}", node, kind, what);
-    if (kind == "dma") {
+std::string queue_of(const TracedEvent& event) {
+    std::string queue{event.title()};
+    if (event.kind() == "dma") {
         constexpr std::size_t digits_in_page = 3;
-        const std::string_view purpose = take_word(rest);
-        const std::string_view address = take_word(rest);
-        return fmt::format("{} {} {}", queue, purpose, address.substr(0, address.size() - digits_in_page));
+        const std::string_view address = event.word(5);
+        return fmt::format("{} {} {}", queue, event.word(4), address.substr(0, address.size() - digits_in_page));
     }
-    if (kind == "packet") {
+    if (event.is_control_verb()) {
+        return fmt::format("{} control", event.node());
+    }
+    if (event.kind() == "packet") {
         // QPs of different hosts may have one number, so only the receiver of a RoCE packet can tell its queue.
-        if (rest.find(" icrc=") != std::string_view::npos && what != "rx" && what != "loop") {
-            return std::string{event};
+        if (event.is_roce_packet() && event.what() != "rx" && event.what() != "loop") {
+            return without_values(event.without_time(), {"icrc"});
         }
-        const std::string_view opcode = rest.substr(0, rest.find(' '));
+        const std::string_view opcode = event.word(4);
         const bool answers = opcode.ends_with("acknowledge") || opcode.starts_with("read_response");
         queue += answers ? " answer" : "";
         queue += opcode == "cnp" || opcode == "pause" ? opcode : "";
     }
-    while (!rest.empty()) {
+    for (std::string_view rest = event.details(); !rest.empty();) {
         const std::string_view word = take_word(rest);
         for (const char* name : {"qp=", "cq=", "eq=", "queue=", "line=", "port="}) {
             queue += word.starts_with(name) ? word : "";
@@ -67,99 +37,91 @@ std::string queue_of(std::string_view event) {
     return queue;
 }
 
-/// Holds only the events that one trace has had and the other not yet.
-class QueueMatcher {
-public:
-    explicit QueueMatcher(std::string reference) : reference_{std::move(reference)} {}
+}  // namespace
 
-    void add(TracedEvent event, bool of_reference) {
-        const auto entry = queues_.try_emplace(queue_of(event.without_time())).first;
-        Queue& queue = entry->second;
-        if (queue.differs) {
-            return;
-        }
-        if (queue.ahead.empty() || queue.of_reference == of_reference) {
-            queue.of_reference = of_reference;
-            queue.ahead.push_back(std::move(event));
-            return;
-        }
-        queue.differs = !(of_reference ? match(event, queue.ahead.front()) : match(queue.ahead.front(), event));
-        queue.ahead.pop_front();
-        if (queue.differs) {
-            queue.ahead.clear();
-        } else if (queue.ahead.empty()) {
-            queues_.erase(entry);
-        }
+QueuedEvent to_the_letter(TracedEvent event) {
+    return {queue_of(event), std::string{event.without_time()}, std::move(event)};
+}
+
+void QueueMatcher::add(QueuedEvent event, TraceSide side) {
+    const auto entry = queues_.try_emplace(event.queue).first;
+    Queue& queue = entry->second;
+    if (queue.differs) {
+        return;
     }
+    if (queue.ahead.empty() || queue.side == side) {
+        queue.side = side;
+        queue.ahead.push_back(std::move(event));
+        return;
+    }
+    const QueuedEvent& other = queue.ahead.front();
+    queue.differs = !(side == TraceSide::reference ? match(event, other) : match(other, event));
+    queue.ahead.pop_front();
+    if (queue.differs) {
+        queue.ahead.clear();
+    } else if (queue.ahead.empty()) {
+        queues_.erase(entry);
+    }
+}
 
-    QueueComparison finish() {
-        for (const auto& [name, queue] : queues_) {
-            if (queue.ahead.empty()) {
-                continue;
-            }
-            const TracedEvent& alone = queue.ahead.front();
-            note(alone.time,
-                 queue.of_reference
+QueueComparison QueueMatcher::finish(std::array<Time, 2> last_sent) {
+    for (const auto& [name, queue] : queues_) {
+        moved_if_complete_.erase(name);
+        const Time cut = last_sent.at(static_cast<std::size_t>(queue.side));
+        const auto needed = std::ranges::find_if(queue.ahead, [cut](const QueuedEvent& each) {
+            return each.need == QueuedEvent::Need::always ||
+                   (each.need == QueuedEvent::Need::unless_cut_off && each.event.time < cut);
+        });
+        if (needed != queue.ahead.end()) {
+            const TracedEvent& alone = needed->event;
+            note(alone.time, queue.side,
+                 queue.side == TraceSide::reference
                      ? fmt::format("{}:{}: this run lacks the event\n  - {}\n", reference_, alone.number, alone.line)
                      : fmt::format("{}: lacks an event of this run\n  + {}\n", reference_, alone.line));
         }
-        return result_;
     }
+    result_.has_any_time_changed |= !moved_if_complete_.empty();
+    return result_;
+}
 
-private:
-    struct Queue {
-        std::list<TracedEvent> ahead;
-        bool of_reference = false;
-        bool differs = false;
+bool QueueMatcher::match(const QueuedEvent& expected, const QueuedEvent& found) {
+    const auto both = [&](std::string_view what) {
+        return fmt::format("{}:{}: {}\n  - {}\n  + {}\n", reference_, expected.event.number, what, expected.event.line,
+                           found.event.line);
     };
-
-    bool match(const TracedEvent& expected, const TracedEvent& found) {
-        const auto both = [&](std::string_view what) {
-            return fmt::format("{}:{}: {}\n  - {}\n  + {}\n", reference_, expected.number, what, expected.line,
-                               found.line);
-        };
-        if (expected.without_time() != found.without_time()) {
-            note(expected.time, both("its queue has another event here"));
-            return false;
-        }
-        const Time distance = std::chrono::abs(found.time - expected.time);
-        result_.moved += distance != Time{} ? 1 : 0;
-        if (distance > result_.furthest) {
-            result_.furthest = distance;
-            result_.furthest_event = both("the event that has moved furthest");
-        }
+    const Time before = expected.event.time;
+    const Time after = found.event.time;
+    if (expected.value != found.value) {
+        result_.differs_in_values = true;
+        note(before, TraceSide::reference, both("its queue has another event here"));
+        return false;
+    }
+    if (before != after && expected.need == QueuedEvent::Need::unless_cut_off) {
+        moved_if_complete_.insert(expected.queue);  // in a queue that lacks an event, those after it only seem to move
+    } else if (before != after) {
+        result_.has_any_time_changed = true;
+    }
+    const auto& [reference, run] = traffic_;
+    if (before < reference.start || after < run.start || (before > reference.end && after > run.end)) {
         return true;
     }
-
-    void note(Time time, std::string text) {
-        if (!result_.other_behaviour || std::tie(time, text) < std::tie(earliest_, *result_.other_behaviour)) {
-            earliest_ = time;
-            result_.other_behaviour = std::move(text);
-        }
+    const Time distance = std::chrono::abs((after - run.start) - (before - reference.start));
+    result_.moved += distance != Time{} ? 1 : 0;
+    if (distance > result_.furthest) {
+        result_.furthest = distance;
+        result_.furthest_event = both("the event that has moved furthest");
     }
+    return true;
+}
 
-    std::string reference_;
-    std::unordered_map<std::string, Queue> queues_;
-    QueueComparison result_;
-    Time earliest_{};
-};
-
-}  // namespace
-
-QueueComparison compare_by_queue(const std::filesystem::path& reference, const std::filesystem::path& actual,
-                                 const std::vector<std::string>& only) {
-    std::array readers{TraceReader{reference, only}, TraceReader{actual, only}};
-    QueueMatcher matcher{reference.string()};
-    // In step by lines rather than by time, so that a shift of all times leaves nothing to hold.
-    for (bool more = true; std::exchange(more, false);) {
-        for (TraceReader& reader : readers) {
-            if (auto event = next_event(reader)) {
-                matcher.add(std::move(*event), &reader == readers.data());
-                more = true;
-            }
-        }
+void QueueMatcher::note(Time time, TraceSide side, std::string text) {
+    const Time start = traffic_.at(static_cast<std::size_t>(side)).start;
+    const Time since_start = time - (start == never ? Time{} : start);
+    if (!result_.difference || std::tie(since_start, text) < std::tie(earliest_, *result_.difference)) {
+        earliest_ = since_start;
+        result_.difference = std::move(text);
+        result_.differs_in_set_up = time < start;
     }
-    return matcher.finish();
 }
 
 }  // namespace rnicsim::cli

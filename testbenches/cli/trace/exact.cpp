@@ -10,8 +10,6 @@
 #include <array>
 #include <deque>
 
-#include "testbenches/cli/output_file.h"
-
 namespace rnicsim::cli {
 namespace {
 
@@ -55,24 +53,32 @@ std::optional<std::string> first_difference(const std::filesystem::path& referen
     }
 }
 
-void write_diff(const std::filesystem::path& reference, const std::filesystem::path& actual,
-                const std::filesystem::path& out) {
-    OutputFile file{out};
-    std::array<std::string, 6> words{"diff", "--unified",        "--strip-trailing-cr",
-                                     "--",   reference.string(), actual.string()};
+void write_diff(const std::filesystem::path& reference, OutputFile& actual, OutputFile& out) {
+    std::array<std::string, 8> words{"diff",
+                                     "--unified",
+                                     "--strip-trailing-cr",
+                                     "--label=" + reference.string(),
+                                     "--label=" + actual.path().string(),
+                                     "--",
+                                     reference,
+                                     actual.stage()};
     std::array<char*, words.size() + 1> arguments{};
     std::transform(words.begin(), words.end(), arguments.begin(), [](std::string& word) { return word.data(); });
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, file.draft().c_str(), O_WRONLY, 0);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, out.draft().c_str(), O_WRONLY, 0);
     pid_t child = 0;
     const int error = posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
     posix_spawn_file_actions_destroy(&actions);
     if (error != 0) {
         throw std::system_error{error, std::generic_category(), "cannot run diff"};
     }
-    waitpid(child, nullptr, 0);
-    file.publish();
+    int status = 0;
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+    }
+    if (!WIFEXITED(status) || WEXITSTATUS(status) > 1) {  // 1 only says that the files differ
+        out.fail_to_write();
+    }
 }
 
 }  // namespace rnicsim::cli

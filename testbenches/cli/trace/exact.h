@@ -1,6 +1,7 @@
 // Compares traces line by line.
 #pragma once
 
+#include "testbenches/cli/output_file.h"
 #include "testbenches/cli/trace/reader.h"
 
 namespace rnicsim::cli {
@@ -9,8 +10,7 @@ namespace rnicsim::cli {
 std::optional<std::string> first_difference(const std::filesystem::path& reference, const std::filesystem::path& actual,
                                             const std::vector<std::string>& only = {});
 
-/// Writes all differences to `out`, as a unified diff.
-void write_diff(const std::filesystem::path& reference, const std::filesystem::path& actual,
-                const std::filesystem::path& out);
+/// Writes all differences to `out`, as a unified diff. Throws CannotWrite.
+void write_diff(const std::filesystem::path& reference, OutputFile& actual, OutputFile& out);
 
 }  // namespace rnicsim::cli

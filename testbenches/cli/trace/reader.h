@@ -13,20 +13,33 @@ namespace rnicsim::cli {
 class TraceReader {
 public:
     /// Passes over the events of other kinds than `only`, unless that is empty.
-    explicit TraceReader(const std::filesystem::path& file, std::vector<std::string> only = {})
-        : stream_{file, std::ios::binary}, only_{std::move(only)} {}
+    explicit TraceReader(const std::filesystem::path& file, std::vector<std::string> only = {});
 
+    /// The first line.
+    [[nodiscard]] const std::string& format() const { return format_; }
+    /// The next line that is not of the heading.
     std::optional<std::string> next();
+    /// The next line, without its mark, as long as the heading lasts.
+    std::optional<std::string> next_of_heading();
     /// Of the line that was read last.
     [[nodiscard]] std::size_t number() const { return number_; }
 
 private:
-    [[nodiscard]] bool is_left_out(std::string_view line) const;
+    std::optional<std::string> next_line();
 
     std::ifstream stream_;
     std::vector<std::string> only_;
     std::size_t number_ = 0;
+    std::string format_;
 };
+
+/// What each line of the heading starts with.
+inline constexpr std::string_view heading_mark = "# ";
+/// The first line of a trace that has a heading. The simulator's own writer knows no settings, and writes format 1.
+inline constexpr std::string_view format_with_heading = "rnicsim-trace 2";
+
+/// Whether a check of `only` these kinds passes over the line.
+bool is_left_out(std::string_view line, const std::vector<std::string>& only);
 
 /// Takes the first word off `text`.
 std::string_view take_word(std::string_view& text);

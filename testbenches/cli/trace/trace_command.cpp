@@ -1,131 +1,20 @@
-#include <nlohmann/json.hpp>
+#include <fmt/core.h>
+
+#include <map>
 #include <set>
 
 #include "testbenches/cli/children.h"
 #include "testbenches/cli/commands.h"
 #include "testbenches/cli/output_file.h"
-#include "testbenches/cli/scenario_run.h"
-#include "testbenches/cli/trace/by_queue.h"
-#include "testbenches/cli/trace/exact.h"
+#include "testbenches/cli/own_files.h"
 #include "testbenches/cli/trace/junit.h"
+#include "testbenches/cli/trace/reference.h"
+#include "testbenches/input/settings.h"
 
 namespace rnicsim::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// How a child tells its parent in what way a trace differs. The command's own status is `failed` for both.
-constexpr ExitStatus behaviour_changed{64};
-constexpr ExitStatus timing_changed{65};
-
-fs::path trace_in(const fs::path& folder, const fs::path& scenario, std::string_view suffix = "") {
-    return folder / fmt::format("{}.trace{}", scenario.stem().string(), suffix);
-}
-
-/// Removes what an earlier check left when it failed.
-void remove_evidence(const fs::path& folder, const fs::path& scenario) {
-    fs::remove(trace_in(folder, scenario, ".new"));
-    fs::remove(trace_in(folder, scenario, ".diff"));
-}
-
-/// Returns what did not hold.
-std::vector<std::string> record(const Scenario& scenario, OutputFile& trace) {
-    ScenarioRun simulation{scenario};
-    simulation.system().record_trace(trace.stream());
-    simulation.simulate();
-    trace.close();
-    return simulation.failures(simulation.results());
-}
-
-ExitStatus update(const TraceOptions& options, const fs::path& file) {
-    const Scenario scenario = load_scenario(file, options.overrides);
-    const fs::path reference = trace_in(options.traces, file);
-    OutputFile trace{reference};
-    std::vector<std::string> failures = record(scenario, trace);
-    if (!failures.empty()) {
-        failures.push_back(reference.string() + " is left as it was");
-        return conclude(failures);
-    }
-    remove_evidence(options.traces, file);
-    if (fs::exists(reference) && !first_difference(reference, trace.draft())) {
-        fmt::print("unchanged {}\n", reference.string());
-    } else {
-        trace.publish();
-        fmt::print("wrote {}{}\n", reference.string(),
-                   scenario.profile == "frozen"
-                       ? ""
-                       : " (only profile = \"frozen\" keeps its timing from release to release)");
-    }
-    return conclude(failures);
-}
-
-std::optional<Time> tolerance_of(const TraceOptions& options) {
-    try {
-        return options.tolerance ? std::optional{Schema::read<Time>(*options.tolerance, {0_ps, never})} : std::nullopt;
-    } catch (const BadInput& error) {
-        throw BadInput{fmt::format("--tolerance: {} {}; allowed: a time, such as 500ns",
-                                   toml_string(*options.tolerance), error.what())};
-    }
-}
-
-struct TraceVerdict {
-    ExitStatus status = ExitStatus::held;
-    std::string text;
-};
-
-TraceVerdict judge(const TraceOptions& options, const fs::path& reference, const fs::path& actual) {
-    const auto tolerance = tolerance_of(options);
-    const auto difference = first_difference(reference, actual, options.only);
-    if (!difference) {
-        return {};
-    }
-    const QueueComparison found = compare_by_queue(reference, actual, options.only);
-    const std::string exactly = tolerance ? "" : *difference;
-    if (found.other_behaviour) {
-        return {behaviour_changed,
-                fmt::format("{}: behaviour changed\n{}{}", reference.string(), *found.other_behaviour, exactly)};
-    }
-    const std::string moves =
-        found.moved == 0 ? "only events of one instant have changed places"
-                         : fmt::format("{} events have moved, by up to {:.3f} ns", found.moved, to_ns(found.furthest));
-    if (tolerance && found.furthest <= *tolerance) {
-        return {ExitStatus::held, " within the tolerance: " + moves};
-    }
-    return {timing_changed, fmt::format("{}: timing changed, and behaviour did not: {}\n{}{}", reference.string(),
-                                        moves, found.furthest_event, exactly)};
-}
-
-ExitStatus check(const TraceOptions& options, const fs::path& file) {
-    const Scenario scenario = load_scenario(file, options.overrides);
-    const fs::path reference = trace_in(options.traces, file);
-    check_is_trace(reference);
-    const fs::path folder = options.out.empty() ? options.traces : options.out;
-    const fs::path actual = trace_in(folder, file, ".new");
-    const fs::path diff = trace_in(folder, file, ".diff");
-    OutputFile trace{actual};
-    const auto keep = [&] {
-        trace.publish();
-        write_diff(reference, actual, diff);
-    };
-    std::vector<std::string> failures;
-    try {
-        failures = record(scenario, trace);
-    } catch (const Stuck&) {
-        keep();
-        throw;
-    }
-    const TraceVerdict verdict = judge(options, reference, trace.draft());
-    if (verdict.status == ExitStatus::held) {
-        remove_evidence(folder, file);
-        fmt::print("matches {}{}\n", reference.string(), verdict.text);
-        return conclude(failures);
-    }
-    keep();
-    failures.insert(failures.begin(),
-                    fmt::format("{}  new trace: {}\n  diff:      {}", verdict.text, actual.string(), diff.string()));
-    conclude(failures);
-    return verdict.status;
-}
 
 /// A file that is not TOML counts, so that it is reported.
 bool is_scenario(const fs::path& file) {
@@ -188,6 +77,7 @@ ExitStatus trace(const TraceOptions& options) {
     const std::vector<fs::path> files = scenarios_of(options);
     std::optional<OutputFile> junit;
     if (!options.junit.empty()) {
+        check_replaceable(options.junit, is_junit_of_traces(options.junit));
         junit.emplace(options.junit);
     }
     std::vector<TestCase> cases;
@@ -205,10 +95,13 @@ ExitStatus trace(const TraceOptions& options) {
     };
     run_in_children(
         {files.size(), options.jobs,
-         [&](std::size_t index) { return (options.update ? update : check)(options, files[index]); }, ended,
-         [&] { return fmt::format("{} of {} scenarios done", cases.size() + early.size(), files.size()); }});
+         [&](std::size_t index) {
+             return (options.update ? update_reference : check_reference)(options, files[index]);
+         },
+         ended, [&] { return fmt::format("{} of {} scenarios done", cases.size() + early.size(), files.size()); }});
     if (junit) {
         junit->stream() << to_junit(cases);
+        check_replaceable(options.junit, is_junit_of_traces(options.junit));
         junit->publish();
     }
     if (std::ferror(stdout) != 0) {
