@@ -60,23 +60,23 @@ OutputFolder::OutputFolder(std::filesystem::path path, Content content, const st
     for (const std::string& name : names) {
         check_replaceable(path_ / name, is_own(name));
     }
-    const OutputFile trial{path_ / record_name_of(content_)};
-    check_replaceable(trial.path(), has_own_record_);
+    const OutputFile trial{path_ / record_name_of(content_)};  // throws if the folder cannot be written
+    check_replaceable(trial.path(), is_own(record_name_of(content_)));
 }
 
 void OutputFolder::check_content() const {
     constexpr std::array names{"a run", "a point of a sweep", "a sweep", "an explanation", "a comparison"};
-    const std::optional<Content> found = content_of(path_);
     // A point is a run until the sweep has added its point.json.
-    if (found && found != content_ && (found != Content::run || content_ != Content::point)) {
+    if (found_ && found_ != content_ && (found_ != Content::run || content_ != Content::point)) {
         throw CannotWrite{fmt::format("{}: holds {}, whose files would be lost or mixed; choose another --out",
-                                      path_.string(), names.at(static_cast<std::size_t>(*found)))};
+                                      path_.string(), names.at(static_cast<std::size_t>(*found_)))};
     }
 }
 
 void OutputFolder::look() {
     const std::string name = record_name_of(content_);
     const Json record = record_in(path_ / name);
+    found_ = content_of(path_);
     listed_.reset();
     if (record.is_null()) {
         has_own_record_ = looks_like_own(path_ / name);
@@ -96,7 +96,8 @@ bool OutputFolder::is_own(const std::string& name) const {
         return has_own_record_;
     }
     if (!listed_) {
-        return looks_like_own(path_ / name);
+        // A recording that stands alone was put there by the user, whatever has made it.
+        return (found_ || !is_name_of_recording(name)) && looks_like_own(path_ / name);
     }
     const auto found = listed_->find(name);
     return found != listed_->end() && is_plain_file(path_ / name) && found->second == digest_of_file(path_ / name);
@@ -104,10 +105,6 @@ bool OutputFolder::is_own(const std::string& name) const {
 
 std::set<std::string> OutputFolder::earlier_names() const {
     std::set<std::string> names;
-    // A recording that stands alone was put there by the user, whatever has made it.
-    if (!content_of(path_)) {
-        return names;
-    }
     // Not the names in the record, which could lead out of the folder.
     for (const auto& entry : std::filesystem::directory_iterator{path_}) {
         const std::string name = entry.path().filename().string();

@@ -50,6 +50,7 @@ private:
     std::filesystem::path path_;
     Content content_;
     FolderLock lock_;
+    std::optional<Content> found_;                              ///< What the folder holds now.
     std::optional<std::map<std::string, std::string>> listed_;  ///< Digests by name, if the record has them.
     bool has_own_record_ = false;
     bool keeps_earlier_ = false;

@@ -18,18 +18,14 @@ struct TraceEvidence {
     TraceEvidence(const fs::path& folder, const fs::path& scenario)
         : trace{trace_in(folder, scenario, ".new")}, diff{trace_in(folder, scenario, ".diff")} {}
 
-    void check_names_are_free() const {
-        check_replaceable(trace, is_trace(trace));
-        check_replaceable(diff, is_diff_of_traces(diff));
-    }
-
     void keep(const fs::path& reference, OutputFile& recorded) const {
         OutputFile differences{diff};
         write_diff(reference, recorded, differences);
         differences.stage();
         const FolderLock lock{trace.parent_path()};
         const FolderLock::Turn turn{lock};
-        check_names_are_free();
+        check_replaceable(trace, is_trace(trace));
+        check_replaceable(diff, is_diff_of_traces(diff));
         publish_together({&recorded, &differences});
     }
 
@@ -127,7 +123,6 @@ ExitStatus check_reference(const TraceOptions& options, const fs::path& file) {
     check_is_trace(reference);
     const std::optional<TraceHeading> stored = TraceHeading::read(reference);
     const TraceEvidence evidence{options.out.empty() ? options.traces : options.out, file};
-    evidence.check_names_are_free();
     OutputFile trace{evidence.trace};
     RecordedRun run{scenario, trace};
     const HeadingChanges changes{stored, run.heading};

@@ -112,7 +112,7 @@ def test_the_output_does_not_overwrite_the_scenario(run: Simulator, tmp_path: Pa
     assert command("run", "config.toml", "--out", ".", folder=tmp_path).returncode == 2
     assert (tmp_path / "config.toml").read_text() == SMALL
     first = run(SMALL, record="trace")
-    assert "not from this run: run.trace" in command("run", first.out / "config.toml", "--out", first.out).stdout
+    assert command("run", first.out / "config.toml", "--out", first.out).returncode == 0
 
 
 def test_a_run_that_cannot_go_on_says_who_waits_for_what(run: Simulator) -> None:
