@@ -12,6 +12,8 @@ namespace {
 
 using Need = QueuedEvent::Need;
 
+std::string qp_of(const TracedEvent& event) { return fmt::format("{} {}", event.node(), event.value_of("qp")); }
+
 std::string place_of_completion(const TracedEvent& event) {
     return fmt::format("{} {} {}", event.node(), event.value_of("cq"), event.value_of("qp"));
 }
@@ -52,25 +54,35 @@ void BehaviourReader::take_verb(TracedEvent event) {
     }
     const bool failed = note_error(event, "errno") || note_error(event, "status");
     QueuedEvent verb = to_the_letter(std::move(event));
-    bool may_be_cut_off = what == "post_recv" || what == "poll_cq";
+    Need need = what == "post_recv" || what == "poll_cq" ? Need::unless_cut_off : Need::always;
+    const Need unless_waited_for = rules_.has_programs ? Need::always : Need::unless_cut_off;
     if (what == "poll_cq") {
         // The two queues of a QP may share a CQ, and then their completions race.
-        std::deque<bool>& sends = unpolled_[place_of_completion(verb.event)];
-        if (!sends.empty()) {
-            verb.queue += sends.front() ? " send" : "";
-            sends.pop_front();
+        if (polls_a_send(verb.event)) {
+            verb.queue += " send";
+            need = Need::never;  // a server stops polling with the last request
         }
     } else if (what == "rdma_get_cm_event") {
         verb.queue += verb.event.value_of("id");
-        may_be_cut_off = !rules_.has_programs;
+        need = unless_waited_for;
     } else if (verb.event.is_control_verb() && rules_.verbs_of_set_up > 0) {
         --rules_.verbs_of_set_up;
     } else if (verb.event.is_control_verb()) {
         verb.queue = verb.event.title();
-        may_be_cut_off = !rules_.has_programs;
+        need = unless_waited_for;
     }
-    verb.need = may_be_cut_off && !failed ? Need::unless_cut_off : Need::always;
+    verb.need = failed ? Need::always : need;
     emit(std::move(verb));
+}
+
+bool BehaviourReader::polls_a_send(const TracedEvent& poll) {
+    std::deque<bool>& sends = unpolled_[place_of_completion(poll)];
+    if (sends.empty()) {
+        return false;
+    }
+    const bool is_send = sends.front();
+    sends.pop_front();
+    return is_send;
 }
 
 void BehaviourReader::take_cqe(TracedEvent event) {
@@ -81,6 +93,7 @@ void BehaviourReader::take_cqe(TracedEvent event) {
         const Need need = !note_error(event, "syndrome") && is_send ? Need::unless_cut_off : Need::always;
         QueuedEvent cqe = to_the_letter(std::move(event));
         cqe.need = need;
+        cqe.acknowledged = qp_of(cqe.event);
         return emit(std::move(cqe));
     }
     // Which frames share a CQE depends on when they come, so each counts as the plain CQE that it stands for.
@@ -132,18 +145,23 @@ void BehaviourReader::take_roce_packet(TracedEvent event) {
     }
     const std::uint32_t kind = number_in_trace(event.value_of("syndrome")) & wire::syndrome::kind_mask;
     if (opcode == "acknowledge" && (kind == wire::syndrome::ack || kind == wire::syndrome::rnr)) {
-        // A later ACK may stand for an earlier one, and a receive may be posted just in time.
-        if (is_sent) {
-            count(kind == wire::syndrome::ack ? Race::ack : Race::rnr_nak, event);
-        }
-        if (!packets_.is_repeat(key)) {
-            emit_unordered(std::move(key), std::move(event), Need::never);
-        }
+        take_answer(kind == wire::syndrome::ack ? Race::ack : Race::rnr_nak, std::move(key), std::move(event));
     } else if (!is_reliable || !packets_.is_repeat(key)) {
         last_sent_ = is_sent || event.what() == "loop" ? event.time : last_sent_;
         emit_unordered(std::move(key), std::move(event));
     } else if (is_sent) {  // how many, depends on how many had left when the loss was noticed
         count(Race::repeat, event);
+    }
+}
+
+/// A later ACK may stand for an earlier one, and a receive may be posted just in time.
+void BehaviourReader::take_answer(Race race, std::string key, TracedEvent event) {
+    if (event.what() == "tx") {
+        count(race, event);
+    }
+    if (!packets_.is_repeat(key)) {
+        std::string acknowledged = event.what() == "rx" || event.what() == "loop" ? qp_of(event) : "";
+        emit({std::move(key), "", std::move(event), Need::never, std::move(acknowledged)});
     }
 }
 
@@ -174,8 +192,8 @@ void BehaviourReader::emit(QueuedEvent event) {
     }
 }
 
-void BehaviourReader::emit_unordered(std::string value, TracedEvent event, Need need) {
-    emit({std::move(value), "", std::move(event), need});
+void BehaviourReader::emit_unordered(std::string value, TracedEvent event) {
+    emit({std::move(value), "", std::move(event)});
 }
 
 }  // namespace rnicsim::cli

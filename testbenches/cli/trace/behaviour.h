@@ -10,7 +10,7 @@
 
 namespace rnicsim::cli {
 
-/// What comes and goes with timing. Those up to `rnr_nak` show that the network or the receiver is in trouble.
+/// What comes and goes with timing.
 enum class Race : std::uint8_t { pause, mark, cnp, throttle, repeat, rnr_nak, ack, notification, coalesced };
 inline constexpr auto race_names =
     std::to_array<std::string_view>({"pause frames", "ECN marks", "CNPs", "rate cuts", "packets sent again", "RNR NAKs",
@@ -42,14 +42,17 @@ private:
     void take_cqe(TracedEvent event);
     void take_packet(TracedEvent event);
     void take_roce_packet(TracedEvent event);
+    void take_answer(Race race, std::string key, TracedEvent event);
     void take_losses();
 
+    /// Takes the CQE that the poll returns off those that wait.
+    bool polls_a_send(const TracedEvent& poll);
     void count(Race race, const TracedEvent& event);
     /// True if the value with this name says that the event is a failure.
     bool note_error(const TracedEvent& event, std::string_view name);
     void emit(QueuedEvent event);
     /// For an event that may change places with any other.
-    void emit_unordered(std::string value, TracedEvent event, QueuedEvent::Need need = QueuedEvent::Need::always);
+    void emit_unordered(std::string value, TracedEvent event);
 
     TraceReader reader_;
     BehaviourRules rules_;

@@ -64,13 +64,27 @@ void QueueMatcher::add(QueuedEvent event, TraceSide side) {
     }
 }
 
+std::set<std::pair<TraceSide, std::string>> QueueMatcher::acks_of_one_side() const {
+    std::set<std::pair<TraceSide, std::string>> acks;
+    for (const auto& [name, queue] : queues_) {
+        for (const QueuedEvent& each : queue.ahead) {
+            if (each.need == QueuedEvent::Need::never && !each.acknowledged.empty()) {
+                acks.emplace(queue.side, each.acknowledged);
+            }
+        }
+    }
+    return acks;
+}
+
 QueueComparison QueueMatcher::finish(std::array<Time, 2> last_sent) {
+    const auto acks = acks_of_one_side();
     for (const auto& [name, queue] : queues_) {
         moved_if_complete_.erase(name);
         const Time cut = last_sent.at(static_cast<std::size_t>(queue.side));
-        const auto needed = std::ranges::find_if(queue.ahead, [cut](const QueuedEvent& each) {
+        const auto needed = std::ranges::find_if(queue.ahead, [&, side = queue.side](const QueuedEvent& each) {
             return each.need == QueuedEvent::Need::always ||
-                   (each.need == QueuedEvent::Need::unless_cut_off && each.event.time < cut);
+                   (each.need == QueuedEvent::Need::unless_cut_off && each.event.time < cut &&
+                    !acks.contains({side, each.acknowledged}));
         });
         if (needed != queue.ahead.end()) {
             const TracedEvent& alone = needed->event;
@@ -107,9 +121,17 @@ bool QueueMatcher::match(const QueuedEvent& expected, const QueuedEvent& found) 
     }
     const Time distance = std::chrono::abs((after - run.start) - (before - reference.start));
     result_.moved += distance != Time{} ? 1 : 0;
+    const auto moved = [&](std::string_view what) {
+        return both(fmt::format("{}, from {:.3f} to {:.3f} ns{}", what, to_ns(before - reference.start),
+                                to_ns(after - run.start), tolerance_ ? " into the traffic" : ""));
+    };
     if (distance > result_.furthest) {
         result_.furthest = distance;
-        result_.furthest_event = both("the event that has moved furthest");
+        result_.furthest_event = moved("the event that has moved furthest");
+    }
+    if (tolerance_ && distance > *tolerance_ && expected.event.number < first_line_beyond_) {
+        first_line_beyond_ = expected.event.number;
+        result_.first_beyond_tolerance = moved("the first event that has moved beyond the tolerance");
     }
     return true;
 }

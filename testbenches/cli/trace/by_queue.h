@@ -3,6 +3,7 @@
 
 #include <array>
 #include <list>
+#include <set>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -19,6 +20,8 @@ struct QueuedEvent {
     std::string value;  ///< What must be the same.
     TracedEvent event;
     Need need = Need::always;
+    /// The host and QP, for an ACK that arrives and for a send CQE. A trace that lacks such an ACK may lack the CQE.
+    std::string acknowledged;
 };
 
 /// With all its values. docs/traces.md has the rules for the queues.
@@ -37,13 +40,14 @@ struct QueueComparison {
     std::size_t moved = 0;
     Time furthest{};
     std::string furthest_event;
+    std::string first_beyond_tolerance;
 };
 
 /// Holds only the events that one trace has had and the other not yet.
 class QueueMatcher {
 public:
-    QueueMatcher(std::string reference, std::array<TrafficSpan, 2> traffic)
-        : reference_{std::move(reference)}, traffic_{traffic} {}
+    QueueMatcher(std::string reference, std::array<TrafficSpan, 2> traffic, std::optional<Time> tolerance)
+        : reference_{std::move(reference)}, traffic_{traffic}, tolerance_{tolerance} {}
 
     void add(QueuedEvent event, TraceSide side);
     [[nodiscard]] const QueueComparison& so_far() const { return result_; }
@@ -57,15 +61,19 @@ private:
         bool differs = false;
     };
 
+    /// The QPs that have had an ACK on one side only, with that side.
+    [[nodiscard]] std::set<std::pair<TraceSide, std::string>> acks_of_one_side() const;
     bool match(const QueuedEvent& expected, const QueuedEvent& found);
     void note(Time time, TraceSide side, std::string text);
 
     std::string reference_;
     std::array<TrafficSpan, 2> traffic_;
+    std::optional<Time> tolerance_;
     std::unordered_map<std::string, Queue> queues_;
     std::unordered_set<std::string> moved_if_complete_;
     QueueComparison result_;
     Time earliest_{};
+    std::size_t first_line_beyond_ = SIZE_MAX;
 };
 
 }  // namespace rnicsim::cli

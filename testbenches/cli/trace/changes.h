@@ -10,8 +10,6 @@ class HeadingChanges {
 public:
     HeadingChanges(const std::optional<TraceHeading>& reference, const TraceHeading& run);
 
-    /// Not for a reference of format 1.
-    [[nodiscard]] bool are_known() const { return known_; }
     /// Whether a setting differs that says only how fast something goes.
     [[nodiscard]] bool in_timing() const { return in_timing_; }
     /// Whether any other setting does.
@@ -26,7 +24,7 @@ private:
     void compare_settings(const TraceHeading& reference, const TraceHeading& run);
     void compare_results(const TraceHeading& reference, const TraceHeading& run);
 
-    bool known_ = false;
+    bool known_ = false;  ///< Not for a reference of format 1.
     bool in_timing_ = false;
     bool beyond_timing_ = false;
     bool in_results_ = false;

@@ -37,6 +37,8 @@ KeyedTexts values_in(Params& params) {
             value = std::filesystem::path{value}.filename();
         } else if (parameter.key == "command") {
             value = without_folders(value);
+        } else if (parameter.key != "name") {
+            value = std::string{unquoted(value)};
         }
         if (parameter.key != "directory" && !parameter.key.starts_with("record.")) {
             values.emplace_back(parameter.key, value.empty() ? "none" : valid_utf8(value));

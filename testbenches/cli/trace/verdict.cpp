@@ -25,7 +25,7 @@ TrafficSpans traffic_spans_of(const TraceCheck& check) {
 /// Ends at the first two events that differ, which need not be the earliest.
 QueueComparison compare_to_the_letter(const TraceCheck& check, const TrafficSpans& spans) {
     std::array readers{TraceReader{check.reference, check.only}, TraceReader{check.run, check.only}};
-    QueueMatcher matcher{check.reference.string(), spans};
+    QueueMatcher matcher{check.reference.string(), spans, check.tolerance};
     // In step by lines rather than by time, so that a shift of all times leaves nothing to hold.
     for (bool more = true; std::exchange(more, false) && !matcher.so_far().difference;) {
         for (const TraceSide side : {TraceSide::reference, TraceSide::run}) {
@@ -45,7 +45,7 @@ struct BehaviourComparison {
             check.only, has_programs ? 0 : control_verbs_until(check.run, check.heading_of_run.traffic_start),
             has_programs};
         std::array readers{BehaviourReader{check.reference, rules}, BehaviourReader{check.run, rules}};
-        QueueMatcher matcher{check.reference.string(), spans};
+        QueueMatcher matcher{check.reference.string(), spans, check.tolerance};
         for (bool more = true; std::exchange(more, false);) {
             for (const TraceSide side : {TraceSide::reference, TraceSide::run}) {
                 if (auto event = readers.at(static_cast<std::size_t>(side)).next()) {
@@ -67,20 +67,20 @@ struct BehaviourComparison {
         const std::size_t after = run.count_of(race);
         if (before != after) {
             races.push_back(fmt::format("{} {} for {}", after, race_names.at(static_cast<std::size_t>(race)), before));
-            has_other_trouble |= race <= Race::rnr_nak && (before == 0 || after == 0);
+            has_other_races |= before == 0 || after == 0;
         }
     }
 
     QueueComparison queues;
     bool has_other_errors = false;
     std::vector<std::string> races;  ///< The counts that differ.
-    bool has_other_trouble = false;  ///< Only one of the two has pauses, for example.
+    bool has_other_races = false;    ///< Only one of the two has pauses, for example.
 };
 
 /// Timing can decide what is done, as when a buffer overflows or a flow runs for a `duration`. The events cannot show
 /// that it was timing, but the settings can.
 bool follows_from_timing(const TraceCheck& check, const HeadingChanges& changes, const BehaviourComparison& found) {
-    if (!changes.are_known() || changes.beyond_timing() || found.has_other_errors ||
+    if (changes.beyond_timing() || found.has_other_errors ||
         (found.queues.differs_in_set_up && check.scenario.programs.empty())) {
         return false;
     }
@@ -129,7 +129,7 @@ TraceVerdict judge(const TraceCheck& check, const HeadingChanges& changes) {
         }
         races = done.races.empty() ? "" : "; there are " + joined(done.races);
         found = check.tolerance ? done.queues : BehaviourComparison{check, timed}.queues;
-        if (done.has_other_trouble) {
+        if (done.has_other_races) {
             return {timing, fmt::format("timing changed, and behaviour did not: {}{}", moves_in(found, check), races),
                     *letter + exactly};
         }
@@ -138,7 +138,7 @@ TraceVerdict judge(const TraceCheck& check, const HeadingChanges& changes) {
         return {matches, fmt::format("within the tolerance: {}{}", moves_in(found, check), races)};
     }
     return {timing, fmt::format("timing changed, and behaviour did not: {}{}", moves_in(found, check), races),
-            found.furthest_event + exactly};
+            exactly + found.first_beyond_tolerance + found.furthest_event};
 }
 
 }  // namespace rnicsim::cli
