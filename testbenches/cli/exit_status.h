@@ -18,7 +18,8 @@ ExitStatus guarded(const std::function<ExitStatus()>& command);
 /// What `guarded` then adds to its message. It has to be said beforehand, while there is memory to say it in.
 void if_memory_runs_out(std::string_view advice);
 
-/// From now on, SIGINT, SIGTERM and SIGHUP only make `interrupted` true, so that a run can clean up.
+/// From now on, SIGINT, SIGTERM and SIGHUP only make `interrupted` true, so that a run can clean up. And a write
+/// beyond `ulimit -f` fails as on a full disk, where it would kill the process.
 void catch_interrupts();
 bool interrupted();
 

@@ -4,7 +4,7 @@
 #include "sim/base/printable.h"
 #include "testbenches/cli/commands.h"
 #include "testbenches/cli/compare/stored_run.h"
-#include "testbenches/cli/output_file.h"
+#include "testbenches/cli/output_folder.h"
 #include "testbenches/cli/report/report.h"
 #include "testbenches/cli/text_table.h"
 
@@ -143,8 +143,9 @@ ExitStatus compare(const CompareOptions& options) {
     const std::vector<Condition> conditions{options.conditions.begin(), options.conditions.end()};
     const StoredRun first{options.first};
     const StoredRun second{options.second};
-    if (!options.out.empty() && (exists(options.out / "results.json") || exists(options.out / "sweep.json"))) {
-        throw BadInput{options.out.string() + ": has a report of its own, which would be lost; choose another --out"};
+    std::optional<OutputFolder> out;
+    if (!options.out.empty()) {
+        out.emplace(options.out, OutputFolder::Content::comparison);
     }
     std::vector<std::string> failures;
     for (const Condition& condition : conditions) {
@@ -175,8 +176,8 @@ ExitStatus compare(const CompareOptions& options) {
     if (failures.empty() && !conditions.empty()) {
         fmt::print("\nno condition of --fail-if is met\n");
     }
-    if (!options.out.empty()) {
-        write_file(options.out / "report.html", report_page(page));
+    if (out) {
+        out->publish_report(report_page(page));
         fmt::print("\nreport.html written to {}\n", printable(options.out.string()));
     }
     return conclude(failures);

@@ -110,7 +110,8 @@ ExitStatus tabulate(const SweepPlan& plan, const std::filesystem::path& folder) 
         page["axes"].push_back(axis_for_page(axis));
     }
 
-    OutputFile csv{folder / "sweep.csv"};
+    OutputFolder out = plan.open(folder);
+    OutputFile& csv = out.open("sweep.csv");
     write_csv_row(csv.stream(), keys, TextRow{"status", "folder", "message"}, columns.keys);
     Headlines headlines{keys, columns.keys};
     SweepNews news;
@@ -132,8 +133,8 @@ ExitStatus tabulate(const SweepPlan& plan, const std::filesystem::path& folder) 
     page["uncharted"] = uncharted;
     page["summary"] = {
         {"failures", news.failures()}, {"losses", news.losses()}, {"notes", notes}, {"counts", news.counts()}};
-    csv.publish();
-    write_file(folder / "report.html", report_page(page));
+    out.write("report.html", report_page(page));
+    plan.publish(out);
 
     fmt::print("{}\n", headlines.text());
     for (const std::vector<std::string>& lines : {news.losses(), notes}) {
