@@ -139,6 +139,11 @@ void tell_of_feeds(News& news, const Json& results) {
         for (const auto& feed : members_of(results, key).items()) {
             feeds.push_back(kind + toml_string(feed.key()));
             sent += feed.value().at("frames").get<double>();
+            for (const auto& skipped : members_of(feed.value(), "skipped").items()) {
+                tell_count(
+                    news, feeds.back(), skipped.value(),
+                    fmt::format("frames of link type {} were skipped, with no Ethernet or IP to send", skipped.key()));
+            }
         }
     }
     double lost = sent;

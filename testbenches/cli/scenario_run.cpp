@@ -46,16 +46,6 @@ void add_changes_to_captures(const Workloads& workloads, Json& results) {
     }
 }
 
-void warn_of_skipped_frames(const Workloads& workloads) {
-    for (const auto& feed : workloads.feeds) {
-        for (const auto& [link_type, count] : feed->changes().skipped) {
-            fmt::print(stderr,
-                       "rnicsim: replay {} skipped {} frame{} of link type {}, with no Ethernet or IP to send\n",
-                       toml_string(feed->params().name), count, count == 1 ? "" : "s", link_type);
-        }
-    }
-}
-
 }  // namespace
 
 ScenarioRun::ScenarioRun(const Scenario& scenario, const std::optional<std::vector<std::string>>& recordings)
@@ -86,7 +76,6 @@ void ScenarioRun::simulate() {
     } catch (const Stuck& stuck) {
         throw Stuck{stuck.what() + programs_.account()};
     }
-    warn_of_skipped_frames(workloads_);
 }
 
 void ScenarioRun::run_all() {

@@ -7,6 +7,8 @@ namespace {
 
 using Rank = Suspect::Rank;
 
+constexpr double saturated = 0.92;
+
 /// What a rate gains if this share of the time is saved.
 double gain_of_saving(double share) { return share / std::max(1 - share, 1e-9); }
 
@@ -15,9 +17,9 @@ double headroom(double utilisation) { return gain_of_saving(1 - utilisation); }
 
 bool serves(const Suspect& suspect) { return suspect.rank <= Rank::server; }
 
-/// Pauses and the send buffer stand at their limit whenever anything behind them is nearly saturated.
+/// Pauses, the send buffer and the QP's windows stand at their limit whenever anything behind them is nearly saturated.
 double fullness_of(const Suspect& suspect) {
-    const bool is_backlog = suspect.rank == Rank::pause || suspect.rank == Rank::send_buffer;
+    const bool is_backlog = suspect.rank >= Rank::pause;
     return suspect.carries_payload ? (is_backlog ? 0.88 : 1) * suspect.pressure : 0;
 }
 
@@ -59,7 +61,7 @@ public:
         // While its window is not full, a request waits to be posted.
         const double queueing = &suspect == fullest_ ? seen_.waiting + (1 - own_.depth) * suspect.own_share : 0;
         double gain = gain_of_saving(std::min(suspect.pressure, service + queueing) / 2);
-        if (constexpr double saturated = 0.92; suspect.pressure < saturated) {
+        if (suspect.pressure < saturated || suspect.own_share < 0.5) {
             gain = std::min(gain, std::max(gain_of_saving(service / 2), lead_of(suspect)));
         }
         return within_load(gain);
@@ -120,8 +122,10 @@ private:
     [[nodiscard]] double of_more_load(double ramp) const {
         double gain = 1;
         for (const Suspect& each : seen_.suspects) {
-            const double taken = (1 - each.own_share) / (1 + each.own_share) * (1 - seen_.waiting);
-            gain = !each.carries_payload
+            const double taken = (1 - each.own_share) / (1 + each.own_share) * (1 - seen_.waiting_at_home);
+            // Much of a sleeping thread's time goes on waking up, which more requests at once share.
+            const bool has_slack = seen_.sleeps && each.name.ends_with(".cpu") && each.pressure < saturated;
+            gain = !each.carries_payload || has_slack
                        ? gain
                        : std::min(gain, std::max(taken, headroom(std::min(1.0, each.pressure + ramp))));
         }

@@ -82,6 +82,7 @@ void FlowLimits::measure_windows() {
         evidence_.suspects.push_back({evidence_.prefix + name, rank, share, share});
     }
     evidence_.fits_in_window = flow_.count && flow_.quota_of(0, flow_.pattern.least_fan_out()) <= flow_.depth;
+    evidence_.sleeps = flow_.completion == FlowParams::Completion::event;
     evidence_.is_open_loop = flow_.arrival != FlowParams::Arrival::closed;
     if (evidence_.is_open_loop) {
         const Throughput total = stats_.total();
@@ -125,6 +126,8 @@ void FlowLimits::measure_latency() {
     for (std::size_t stage = 0; stage < stage_count; ++stage) {
         evidence_.waiting += waiting_in(static_cast<Stage>(stage));
     }
+    evidence_.waiting_at_home =
+        waiting_in(Stage::send_queue) + waiting_in(Stage::pacing) + waiting_in(Stage::scheduler);
     evidence_.waiting_without_payload = waiting_in(flow_.op == FlowParams::Op::read ? Stage::wire : Stage::ack);
     evidence_.in_flight = evidence_.own.depth * flow_.at_once(flow_.depth) * waits_.connections_in_use() /
                           static_cast<double>(stats_.senders.size());

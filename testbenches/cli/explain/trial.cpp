@@ -39,15 +39,19 @@ ExitStatus Trials::simulate(const Overrides& changes) const {
     overrides.insert(overrides.end(), changes.begin(), changes.end());
     Scenario scenario = load_scenario(options_.file, overrides);
     scenario.expectations.clear();  // they are about the scenario as it stands, and a relief is meant to break them
-    ScenarioRun simulation{scenario};
+    ScenarioRun simulation{scenario, std::vector<std::string>{}};
     simulation.simulate();
     const Json results = simulation.results();
     Json flows;
     for (const auto& flow : simulation.workloads().flows) {
         flows[flow->params().name] = outcome_of(*flow, results.at("flows").at(flow->params().name));
     }
-    fmt::print("{}", to_text(flows));
-    return conclude(simulation.failures(results));
+    const News news = News::of(results);
+    fmt::print("{}", to_text({{"flows", flows},
+                              {"failures", simulation.failures(results)},
+                              {"losses", news.losses},
+                              {"notes", news.notes}}));
+    return conclude({});
 }
 
 void Trials::run(const std::vector<Overrides>& changes) {
@@ -62,9 +66,13 @@ void Trials::run(const std::vector<Overrides>& changes) {
     const auto ended = [&](std::size_t index, const Ending& ending) {
         Trial& trial = trials_.at(*fresh[index]);
         trial.ending = ending;
-        const Json flows = Json::parse(std::exchange(trial.ending.out, {}), nullptr, false);
-        for (auto flow = flows.begin(); flows.is_object() && flow != flows.end(); ++flow) {
-            trial.flows[flow.key()] = outcome_in(flow.value());
+        if (const Json told = Json::parse(std::exchange(trial.ending.out, {}), nullptr, false); told.is_object()) {
+            for (const auto& flow : told.at("flows").items()) {
+                trial.flows[flow.key()] = outcome_in(flow.value());
+            }
+            told.at("failures").get_to(trial.failures);
+            told.at("losses").get_to(trial.news.losses);
+            told.at("notes").get_to(trial.news.notes);
         }
         ++done;
     };

@@ -7,6 +7,7 @@
 
 #include "testbenches/cli/children.h"
 #include "testbenches/cli/commands.h"
+#include "testbenches/cli/news.h"
 #include "testbenches/workloads/bottleneck.h"
 
 namespace rnicsim::cli {
@@ -31,6 +32,8 @@ struct FlowOutcome {
 struct Trial {
     Ending ending;
     std::map<std::string, FlowOutcome> flows;  ///< Empty if the run did not end.
+    std::vector<std::string> failures;
+    News news;
 };
 
 /// The runs of one scenario. No run is made twice.

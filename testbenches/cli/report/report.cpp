@@ -28,6 +28,7 @@ Json curves_of(const Workloads& workloads) {
     for (const auto& flow : workloads.flows) {
         const std::string key = "flows." + flow->params().name;
         add(key + ".latency_ns", flow->stats().times.latency);
+        add(key + ".delivery_ns", flow->params().fetches() ? flow->stats().times.latency : flow->stats().delivery);
         add(key + ".round_trip_ns", flow->stats().round_trip);
         add(key + ".post_delay_ns", flow->stats().post_delay);
     }

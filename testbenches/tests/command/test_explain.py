@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from browser import in_firefox
 from conftest import ROOT, Simulator, command, example, flow, shared, table
 from pytest import approx
 
@@ -56,6 +57,24 @@ def test_a_bystander_is_told_of_the_cause_of_its_pauses(tmp_path: Path) -> None:
 
 def test_the_answer_does_not_depend_on_the_jobs(tmp_path: Path) -> None:
     assert explain(tmp_path, BULK, "--jobs", "1") == explain(tmp_path, BULK, "--jobs", "3")
+
+
+def test_the_page_has_a_chart_and_all_that_the_terminal_says(tmp_path: Path) -> None:
+    name = "<b>\x1b[2J"
+    flows, text = explain(tmp_path, flow(name=name, transport="ud", op="send", size="1KiB"), "--set", "link.loss=0.8")
+    assert flows[name]["bottleneck"] == flows[name]["reliefs"][0]["resource"] == f"flow.{name}.drops"
+    assert "\x1b" not in text and "never arrived" in text
+    page, = in_firefox([tmp_path / "explained"], tmp_path, width=380)
+    assert page.series("What each relief")["rate"][0] == approx(100 * flows[name]["reliefs"][0]["gain"])
+    assert page.sideways == [] and page.text.index("never arrived") < page.text.index("most rate")
+    words = [word for word in text[:text.index("explain.json")].split() if word.strip("#") and "<b>" not in word]
+    assert [word for word in words if word not in page.text] == []
+
+
+def test_it_replaces_only_an_explanation(run: Simulator, tmp_path: Path) -> None:
+    done = run(BULK)
+    before = done.files()
+    assert command("explain", tmp_path / "scenario.toml", "--out", done.out).returncode == 2 and done.files() == before
 
 
 def test_what_cannot_be_relieved_is_listed(tmp_path: Path) -> None:
