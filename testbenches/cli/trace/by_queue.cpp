@@ -115,7 +115,8 @@ bool QueueMatcher::match(const QueuedEvent& expected, const QueuedEvent& found) 
     } else if (before != after) {
         result_.has_any_time_changed = true;
     }
-    const auto& [reference, run] = traffic_;
+    const TrafficSpan& reference = traffic_.front();
+    const TrafficSpan& run = traffic_.back();
     if (before < reference.start || after < run.start || (before > reference.end && after > run.end)) {
         return true;
     }

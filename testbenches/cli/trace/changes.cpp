@@ -13,8 +13,6 @@
 namespace rnicsim::cli {
 namespace {
 
-using TextByKey = std::map<std::string, std::string>;
-
 /// The key that all hosts share, for one of a single host.
 std::string shared_key_of(const std::string& key) {
     constexpr std::string_view host = "host.";
@@ -22,7 +20,7 @@ std::string shared_key_of(const std::string& key) {
 }
 
 /// A host that has no value of its own has that of all hosts.
-const std::string* setting_in(const TextByKey& settings, const std::string& key) {
+const std::string* setting_in(const std::map<std::string, std::string>& settings, const std::string& key) {
     const auto found = settings.find(settings.contains(key) ? key : shared_key_of(key));
     return found != settings.end() ? &found->second : nullptr;
 }
@@ -68,30 +66,31 @@ void HeadingChanges::compare_settings(const TraceHeading& reference, const Trace
     const TextByKey before{reference.settings.begin(), reference.settings.end()};
     const TextByKey after{run.settings.begin(), run.settings.end()};
     std::set<std::string> seen;
-    const auto compare = [&](const std::string& key) {
-        const std::string* old_value = setting_in(before, key);
-        const std::string* new_value = setting_in(after, key);
-        const std::string table = table_of_key(key);
-        if (const bool had = before.contains(table + ".name"); had != after.contains(table + ".name")) {
-            if (key == table + ".name") {
-                settings_.push_back({table, had ? "present" : "absent", had ? "absent" : "present"});
-                beyond_timing_ = true;
-            }
-        } else if (old_value == nullptr) {
-            newer_settings_.push_back(fmt::format("{} = {}", key, *new_value));
-        } else if (new_value != nullptr && *old_value != *new_value) {
-            settings_.push_back({key, *old_value, *new_value});
-            // A profile acts only through the other keys, and the time limit only on a run that does not end.
-            const bool acts = key != "profile" && key != "time_limit";
-            (is_about_timing(shared_key_of(key)) ? in_timing_ : beyond_timing_) |= acts;
-        }
-    };
     for (const TraceHeading* side : {&run, &reference}) {
         for (const auto& [key, value] : side->settings) {
             if (seen.insert(key).second) {
-                compare(key);
+                compare_setting(key, before, after);
             }
         }
+    }
+}
+
+void HeadingChanges::compare_setting(const std::string& key, const TextByKey& before, const TextByKey& after) {
+    const std::string* old_value = setting_in(before, key);
+    const std::string* new_value = setting_in(after, key);
+    const std::string table = table_of_key(key);
+    if (const bool had = before.contains(table + ".name"); had != after.contains(table + ".name")) {
+        if (key == table + ".name") {
+            settings_.push_back({table, had ? "present" : "absent", had ? "absent" : "present"});
+            beyond_timing_ = true;
+        }
+    } else if (old_value == nullptr) {
+        newer_settings_.push_back(fmt::format("{} = {}", key, *new_value));
+    } else if (new_value != nullptr && *old_value != *new_value) {
+        settings_.push_back({key, *old_value, *new_value});
+        // A profile acts only through the other keys, and the time limit only on a run that does not end.
+        const bool acts = key != "profile" && key != "time_limit";
+        (is_about_timing(shared_key_of(key)) ? in_timing_ : beyond_timing_) |= acts;
     }
 }
 

@@ -1,6 +1,8 @@
 // How the settings and results of a run differ from those that its reference holds.
 #pragma once
 
+#include <map>
+
 #include "testbenches/cli/text_table.h"
 #include "testbenches/cli/trace/heading.h"
 
@@ -21,7 +23,10 @@ public:
     [[nodiscard]] std::string text() const;
 
 private:
+    using TextByKey = std::map<std::string, std::string>;
+
     void compare_settings(const TraceHeading& reference, const TraceHeading& run);
+    void compare_setting(const std::string& key, const TextByKey& before, const TextByKey& after);
     void compare_results(const TraceHeading& reference, const TraceHeading& run);
 
     bool known_ = false;  ///< Not for a reference of format 1.

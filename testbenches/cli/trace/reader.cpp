@@ -56,7 +56,7 @@ void check_is_trace(const std::filesystem::path& file) {
     const std::string first = TraceReader{file}.format();
     if (first != format_with_heading && first != fmt::format("{} {}", trace_magic, trace_format_version)) {
         throw BadInput{first.starts_with(trace_magic)
-                           ? fmt::format("{}:1: is in the format \"{}\", and this rnicsim reads versions 1 and 2",
+                           ? fmt::format("{}:1: is in the format \"{:.20}\", and this rnicsim reads versions 1 and 2",
                                          file.string(), first)
                            : fmt::format("{}:1: is not a trace, which starts with \"{}\"", file.string(), trace_magic)};
     }
