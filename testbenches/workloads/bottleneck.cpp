@@ -7,6 +7,7 @@ namespace {
 
 using Rank = Suspect::Rank;
 
+// The thresholds and factors here are fits: see testbenches/benchmark/verdicts.py.
 constexpr double saturated = 0.92;
 
 /// What a rate gains if this share of the time is saved.
@@ -18,10 +19,14 @@ double headroom(double utilisation) { return gain_of_saving(1 - utilisation); }
 bool serves(const Suspect& suspect) { return suspect.rank <= Rank::server; }
 
 /// Pauses, the send buffer and the QP's windows stand at their limit whenever anything behind them is nearly saturated.
+bool is_backlog(const Suspect& suspect) { return suspect.rank >= Rank::pause; }
+
 double fullness_of(const Suspect& suspect) {
-    const bool is_backlog = suspect.rank >= Rank::pause;
-    return suspect.carries_payload ? (is_backlog ? 0.88 : 1) * suspect.pressure : 0;
+    return suspect.carries_payload ? (is_backlog(suspect) ? 0.88 : 1) * suspect.pressure : 0;
 }
+
+/// A wait counts with the time of its partner, but is no cause if nearly all of that is the partner's.
+bool is_own_doing(const Suspect& suspect) { return suspect.utilisation >= 0.2 * suspect.pressure; }
 
 /// The cause among the suspects that are about as full as the fullest.
 const Suspect* fullest_cause(const std::vector<Suspect>& suspects) {
@@ -30,15 +35,17 @@ const Suspect* fullest_cause(const std::vector<Suspect>& suspects) {
         highest = std::max(highest, fullness_of(each));
     }
     const auto likelihood = [](const Suspect& each) {
-        return std::pair{-static_cast<int>(each.rank), each.utilisation + each.own_share / 10};
+        // The flow's share of an uplink is only known from above.
+        const double own_share = kind_of(each.name) == "uplink" ? 0 : each.own_share;
+        return std::pair{-static_cast<int>(each.rank), each.utilisation + own_share / 25};
     };
     const Suspect* found = nullptr;
     for (const Suspect& each : suspects) {
         // A server that holds others up has no idle time to speak of, while a window has slack as it is refilled.
         const bool is_full = fullness_of(each) >= (serves(each) ? 0.97 : 0.9) * highest;
-        // A wait counts with the time of its partner, but is no cause if nearly all of that is the partner's.
-        const bool is_own_doing = each.utilisation >= 0.2 * each.pressure;
-        found = is_full && is_own_doing && (found == nullptr || likelihood(each) > likelihood(*found)) ? &each : found;
+        if (is_full && is_own_doing(each) && (found == nullptr || likelihood(each) > likelihood(*found))) {
+            found = &each;
+        }
     }
     return found;
 }
@@ -52,40 +59,50 @@ public:
     [[nodiscard]] const Suspect* fullest() const { return fullest_; }
 
     /// Twice as much of it saves half of the time that a request spends in it or in its queue.
-    [[nodiscard]] double of(const Suspect& suspect) const {
-        if (!suspect.carries_payload) {
-            // The queue is that of other traffic, and most of it goes.
-            return within_load(gain_of_saving(0.75 * std::min(suspect.pressure, seen_.waiting_without_payload)));
+    [[nodiscard]] double of_fullest() const {
+        const Suspect& it = *fullest_;
+        const double elsewhere = seen_.waiting_without_payload * (1 - it.own_share);
+        const double unposted = (1 - own_.depth) * it.own_share;
+        const double time = std::min(it.pressure, service_in(it) + seen_.waiting - elsewhere + unposted);
+        if (it.pressure < saturated) {
+            // A window that often has room is seldom what a request waits for.
+            const double gain = gain_of_saving((is_backlog(it) ? 0.2 : 0.5) * time);
+            return within_load(std::min(gain, std::max(gain_of_saving(service_in(it) / 2), lead_of(it))));
         }
-        const double service = suspect.utilisation * suspect.own_share / std::max(1.0, seen_.in_flight);
-        // While its window is not full, a request waits to be posted.
-        const double queueing = &suspect == fullest_ ? seen_.waiting + (1 - own_.depth) * suspect.own_share : 0;
-        double gain = gain_of_saving(std::min(suspect.pressure, service + queueing) / 2);
-        if (suspect.pressure < saturated || suspect.own_share < 0.5) {
-            gain = std::min(gain, std::max(gain_of_saving(service / 2), lead_of(suspect)));
+        // Other traffic speeds up too, and fills what comes next. If that is as tight, both are worth relieving.
+        const double most = it.own_share < 0.5 ? std::max(0.3, lead_of(it)) : 1;
+        return within_load(std::min(gain_of_saving(time / 2), most));
+    }
+
+    /// Where other traffic makes the fullest so, the flow may have more to gain from one that it has to itself.
+    [[nodiscard]] double of_another(const Suspect& it) const {
+        if (it.carries_payload) {
+            return fullest_->own_share < 0.5 && serves(it) ? within_load(gain_of_saving(service_in(it) / 2)) : 0;
         }
-        return within_load(gain);
+        // Its ACKs queue behind other traffic, which matters once its window is full. Most of that queue goes.
+        const bool is_jammed = it.rank <= Rank::pause && it.pressure >= saturated && it.utilisation > 0.5;
+        return is_jammed && own_.depth > 0.4 ? within_load(gain_of_saving(0.75 * seen_.waiting_without_payload)) : 0;
     }
 
     [[nodiscard]] double of_depth() const {
-        return seen_.fits_in_window ? 0 : within_load(std::min(of_more_load(seen_.ramp), own_.depth));
+        return within_load(std::min({of_more_load(), own_.depth, seen_.beyond_window}));
     }
 
     /// Twice the messages spread the start and the end over twice the time.
     [[nodiscard]] double of_count() const {
         const double idle = 1 - std::min(1.0, std::max(busiest() + seen_.waiting_without_payload, own_.offered));
-        return gain_of_saving((seen_.fits_in_window ? idle : std::min(idle, seen_.ramp)) / 2);
+        return gain_of_saving((seen_.beyond_window == 0 ? idle : std::min(idle, seen_.ramp)) / 2);
     }
 
     [[nodiscard]] double of_offered() const {
         constexpr double keeping_up = 0.98;
         const double gain = gain_of_saving(own_.offered / 2);
-        return own_.offered >= keeping_up ? gain : std::min({gain, of_more_load(0), headroom(own_.depth)});
+        return own_.offered >= keeping_up ? gain : std::min({gain, of_more_load(), headroom(own_.depth)});
     }
 
     /// Without the wait, the flow speeds up until a server is saturated with useful work.
     [[nodiscard]] double of_waiting(double share, double useful = 1) const {
-        return within_load(std::min(gain_of_saving(share), headroom(useful * busiest_server())));
+        return within_load(std::min(gain_of_saving(share), headroom(busiest_with(useful))));
     }
 
     /// Drops at a saturated receiver or port are no loss: it could not have taken more.
@@ -100,6 +117,11 @@ public:
 private:
     [[nodiscard]] double busiest() const { return fullest_ != nullptr ? fullest_->pressure : 0; }
 
+    /// The share of a request's time for which it is served there.
+    [[nodiscard]] double service_in(const Suspect& it) const {
+        return it.utilisation * it.own_share / std::max(1.0, seen_.in_flight);
+    }
+
     /// What it can gain before another is as busy as it is now.
     [[nodiscard]] double lead_of(const Suspect& suspect) const {
         double next = 0;
@@ -110,24 +132,29 @@ private:
         return headroom(std::min(1.0, next / std::max(suspect.pressure, 1e-9)));
     }
 
-    [[nodiscard]] double busiest_server() const {
+    /// The most that anything would be busy with the flow, if only this share of its packets were sent.
+    [[nodiscard]] double busiest_with(double useful) const {
         double most = 0;
         for (const Suspect& each : seen_.suspects) {
-            most = std::max(most, serves(each) ? each.utilisation * each.own_share : 0);
+            // A packet that the receiver discards gets no further than its engine.
+            const bool is_behind_engine =
+                each.receives && each.name.starts_with("host") && !each.name.ends_with("engine");
+            const double ahead_of_engine = serves(each) ? useful * each.utilisation : 0;
+            most = std::max(most, each.own_share * (is_behind_engine ? each.pressure : ahead_of_engine));
         }
         return most;
     }
 
     /// Twice the requests take what is idle, and some of what other traffic has, unless they only wait longer.
-    [[nodiscard]] double of_more_load(double ramp) const {
-        double gain = 1;
+    [[nodiscard]] double of_more_load() const {
+        double gain = std::min(1.0, headroom(std::max(own_.congestion_control, own_.rnr)));
         for (const Suspect& each : seen_.suspects) {
-            const double taken = (1 - each.own_share) / (1 + each.own_share) * (1 - seen_.waiting_at_home);
+            const double taken = 0.75 * (1 - each.own_share) / (1 + each.own_share) * (1 - seen_.waiting_at_home);
             // Much of a sleeping thread's time goes on waking up, which more requests at once share.
             const bool has_slack = seen_.sleeps && each.name.ends_with(".cpu") && each.pressure < saturated;
-            gain = !each.carries_payload || has_slack
-                       ? gain
-                       : std::min(gain, std::max(taken, headroom(std::min(1.0, each.pressure + ramp))));
+            if (each.carries_payload && !has_slack) {
+                gain = std::min(gain, std::max(taken, headroom(std::min(1.0, each.pressure + seen_.ramp))));
+            }
         }
         return gain;
     }
@@ -175,11 +202,9 @@ Bottleneck judge(const Evidence& evidence) {
         consider_own("offered", own.offered, gains.of_offered());
     }
     if (const Suspect* fullest = gains.fullest()) {
-        consider(fullest->name, fullest->utilisation, gains.of(*fullest));
+        consider(fullest->name, fullest->utilisation, gains.of_fullest());
         for (const Suspect& each : evidence.suspects) {
-            if ((fullest->own_share < 0.5 || !each.carries_payload) && serves(each)) {
-                consider(each.name, each.utilisation, gains.of(each));
-            }
+            consider(each.name, each.utilisation, gains.of_another(each));
         }
     }
     consider_own("depth", own.depth, gains.of_depth());

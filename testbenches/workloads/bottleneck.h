@@ -53,11 +53,11 @@ struct Evidence {
     std::vector<Suspect> suspects;
     OwnLimits own;
     bool is_open_loop = false;
-    bool fits_in_window = false;         ///< Whether it could post all its messages at once.
-    bool sleeps = false;                 ///< Whether its threads wait for events.
-    double ramp = 0;                     ///< Of its time, that in which a flow of so many messages starts and ends.
-    double waiting = 0;                  ///< Of its latency, what is not service.
-    double waiting_at_home = 0;          ///< The part of that before its NIC has chosen it.
+    double beyond_window = 1;    ///< The messages of a QP that do not fit in its `depth` at once, as a share of that.
+    bool sleeps = false;         ///< Whether its threads wait for events.
+    double ramp = 0;             ///< Of its time, that in which a flow of so many messages starts and ends.
+    double waiting = 0;          ///< Of its latency, what is not service.
+    double waiting_at_home = 0;  ///< The part of that before its NIC has chosen it.
     double waiting_without_payload = 0;  ///< The part of that on the way that only ACKs or requests take.
     double in_flight = 1;                ///< The mean number of requests that each sender has outstanding.
     double resent = 0;                   ///< Of the payload that it sent.

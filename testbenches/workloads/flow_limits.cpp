@@ -41,18 +41,20 @@ void FlowLimits::conclude() {
 }
 
 FlowPath::Loads FlowLimits::loads() const {
-    const auto on_the_wire = [this](double payload) {
+    const auto frames_of = [this](double messages, double payload) {
         constexpr double headers = 62;
-        return payload + headers * std::max(1.0, std::ceil(payload / flow_.mtu));
+        const double count = std::max(messages, payload / flow_.mtu);
+        return FlowPath::Frames{count, payload + count * headers};
     };
-    const double data = on_the_wire(flow_.size.mean());
-    const double answer = on_the_wire(static_cast<double>(flow_.response.value_or(0_B).count()));
     const bool reads = flow_.op == FlowParams::Op::read;
     FlowPath::Loads loads;
     for (const auto& [stream, connection, tally] : waits_.entries()) {
         const auto messages = static_cast<double>(tally.succeeded);
-        const double there = messages * data + static_cast<double>(tally.resent_bytes);
-        const double back = flow_.is_reliable() ? messages * answer : 0;
+        const double responses = messages * static_cast<double>(flow_.response.value_or(0_B).count());
+        // Long messages may not have completed, and unreliable ones may not have arrived.
+        const FlowPath::Frames there = frames_of(
+            messages, std::max(messages * flow_.size.mean(), static_cast<double>(tally.arrived_bytes) - responses));
+        const FlowPath::Frames back = frames_of(flow_.is_reliable() ? messages : 0, responses);
         FlowPath::Load& near = loads[stream->from];
         FlowPath::Load& far = loads[connection->receiver->host()];
         (reads ? far : near).sent += there;
@@ -81,7 +83,8 @@ void FlowLimits::measure_windows() {
           std::tuple{"wqe_fetch", Rank::wqe_fetch, own.wqe_fetch}}) {
         evidence_.suspects.push_back({evidence_.prefix + name, rank, share, share});
     }
-    evidence_.fits_in_window = flow_.count && flow_.quota_of(0, flow_.pattern.least_fan_out()) <= flow_.depth;
+    const auto quota = static_cast<double>(flow_.quota_of(0, flow_.pattern.least_fan_out()));
+    evidence_.beyond_window = part_of(quota - flow_.depth, flow_.depth);
     evidence_.sleeps = flow_.completion == FlowParams::Completion::event;
     evidence_.is_open_loop = flow_.arrival != FlowParams::Arrival::closed;
     if (evidence_.is_open_loop) {

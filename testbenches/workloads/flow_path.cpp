@@ -53,9 +53,8 @@ bool only_sends(const Gauge& gauge) {
 }
 
 bool only_receives(const Gauge& gauge) {
-    return gauge.resource == "pcie.up" || gauge.resource.starts_with("nic.receive") ||
-           gauge.resource == "nic.atomics" || gauge.part == "stall" || gauge.part.starts_with("posted") ||
-           gauge.part == "writes";
+    return gauge.resource == "pcie.up" || gauge.resource.starts_with("nic.receive") || gauge.part == "stall" ||
+           gauge.part.starts_with("posted") || gauge.part == "writes";
 }
 
 double share_in(double own, double all) { return all > own ? own / all : 1; }
@@ -139,7 +138,8 @@ void FlowPath::begin() {
 
 FlowPath::Load FlowPath::all_traffic_at(unsigned host) const {
     Host& machine = system_.host(host);
-    return {static_cast<double>(machine.counter("tx_bytes_phy")), static_cast<double>(machine.counter("rx_bytes_phy"))};
+    const auto read = [&](const char* counter) { return static_cast<double>(machine.counter(counter)); };
+    return {{read("tx_packets_phy"), read("tx_bytes_phy")}, {read("rx_packets_phy"), read("rx_bytes_phy")}};
 }
 
 /// Which uplink ECMP chose is not known, so for an uplink this is the most that it can be.
@@ -149,11 +149,11 @@ double FlowPath::share_of_port(const Reading& port, Time span, const Loads& load
     double bytes = 0;
     BitRate rate = config.link.rate;
     if (towards.starts_with("host")) {
-        bytes = loads.at(host_index(towards)).received;
+        bytes = loads.at(host_index(towards)).received.bytes;
     } else {
         rate = config.topology.uplink_rate.value_or(rate);
         for (const auto& [host, load] : loads) {
-            bytes += load.received;
+            bytes += load.received.bytes;
         }
     }
     return share_in(8e9 * bytes / to_ns(span), port.share * static_cast<double>(rate.count()));
@@ -168,12 +168,18 @@ Suspect FlowPath::suspect_of(const Readings& node, const Reading& reading) const
 
 void FlowPath::add_host(unsigned host, const Readings& node, Load load) {
     const Load now = all_traffic_at(host);
-    const double of_sent = share_in(load.sent, now.sent - traffic_before_.at(host).sent);
-    const double of_received = share_in(load.received, now.received - traffic_before_.at(host).received);
+    const Load& before = traffic_before_.at(host);
     for (const Reading& reading : node.all()) {
+        const auto amount = reading.gauge->resource.ends_with("engine") ? &Frames::count : &Frames::bytes;
+        const double of_sent = share_in(load.sent.*amount, now.sent.*amount - before.sent.*amount);
+        const double of_received = share_in(load.received.*amount, now.received.*amount - before.received.*amount);
         Suspect& suspect = suspects_.emplace_back(suspect_of(node, reading));
         if (reading.gauge->resource == "cpu") {
             suspect.receives = receiving_cores_.contains(node.full_name_of(reading));
+        } else if (reading.gauge->resource == "nic.atomics") {
+            suspect.receives = true;
+            suspect.own_share = flow_.is_atomic() ? 1 : 0;
+            suspect.carries_payload = payload_receivers_.contains(host);
         } else if (only_sends(*reading.gauge)) {
             suspect.own_share = of_sent;
             suspect.carries_payload &= payload_senders_.contains(host) || of_sent > 0.5;

@@ -13,10 +13,20 @@ namespace rnicsim {
 
 class FlowPath {
 public:
-    /// About how many bytes of frames the flow has moved at one host.
+    struct Frames {
+        double count = 0;
+        double bytes = 0;
+
+        Frames& operator+=(Frames more) {
+            count += more.count;
+            bytes += more.bytes;
+            return *this;
+        }
+    };
+    /// About what the flow has moved at one host.
     struct Load {
-        double sent = 0;
-        double received = 0;
+        Frames sent;
+        Frames received;
     };
     using Loads = std::map<unsigned, Load>;
 

@@ -163,7 +163,9 @@ std::vector<FlowExplanation> explain_flows(const Scenario& scenario, const Candi
             std::ranges::for_each(others, [&](const Candidate& each) { inquiry.consider_foreign(each); });
         }
         inquiry.find_ties();
-        std::ranges::stable_sort(flows[index].gains, std::greater{}, &Gain::rate);
+        std::ranges::stable_sort(flows[index].gains, std::greater{}, [](const Gain& gain) {
+            return std::pair{gain.rate, gain.rate_alone};
+        });
     }
     return flows;
 }
