@@ -25,19 +25,23 @@ double fullness_of(const Suspect& suspect) {
     return suspect.carries_payload ? (is_backlog(suspect) ? 0.88 : 1) * suspect.pressure : 0;
 }
 
-/// A wait counts with the time of its partner, but is no cause if nearly all of that is the partner's.
-bool is_own_doing(const Suspect& suspect) { return suspect.utilisation >= 0.2 * suspect.pressure; }
+/// A wait counts with the time of its partner, but is no cause if most of that is the partner's.
+bool is_own_doing(const Suspect& suspect) { return suspect.utilisation >= 0.35 * suspect.pressure; }
 
 /// The cause among the suspects that are about as full as the fullest.
 const Suspect* fullest_cause(const std::vector<Suspect>& suspects) {
     double highest = 0;
+    double backlog = 0;
     for (const Suspect& each : suspects) {
         highest = std::max(highest, fullness_of(each));
+        backlog = std::max(backlog, each.rank == Rank::send_buffer && each.carries_payload ? each.pressure : 0);
     }
-    const auto likelihood = [](const Suspect& each) {
+    const auto likelihood = [&](const Suspect& each) {
+        // A server that idles while the send buffer is full is starved, if any window is about as full as it is.
+        const Rank rank = each.rank == Rank::server && each.pressure < 0.97 * backlog ? Rank::stall : each.rank;
         // The flow's share of an uplink is only known from above.
         const double own_share = kind_of(each.name) == "uplink" ? 0 : each.own_share;
-        return std::pair{-static_cast<int>(each.rank), each.utilisation + own_share / 25};
+        return std::pair{-static_cast<int>(rank), each.utilisation + own_share / 25};
     };
     const Suspect* found = nullptr;
     for (const Suspect& each : suspects) {

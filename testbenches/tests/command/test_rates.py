@@ -88,7 +88,7 @@ def test_delivery_of_a_write_ends_in_the_receiver_s_memory(run: Simulator) -> No
 def test_delivery_of_a_send_waits_for_the_receiver_s_poll(run: Simulator) -> None:
     def median(*settings: str) -> float:
         sends = flow(op="send", size="64B", count=200, arrival="constant", offered="5kpps", completion="event")
-        return float(run(sends, "flow.f.moderation_count=64", *settings).flow()["delivery_ns"]["p50"])
+        return float(run(sends, *settings).flow()["delivery_ns"]["p50"])
 
     at_once = median()
     assert [median(f"flow.f.moderation_period={us}us") - at_once for us in (10, 50)] == approx([10e3, 50e3], abs=200)
@@ -97,7 +97,7 @@ def test_delivery_of_a_send_waits_for_the_receiver_s_poll(run: Simulator) -> Non
 
 def test_a_client_keeps_rx_depth_receives_for_its_responses(run: Simulator) -> None:
     calls = flow(op="send", size="32B", response="256B", qps=64, threads=8, depth=1, count=12800)
-    deep, lone = run(calls), run(calls, "host.host0.nic.receive_prefetch=1")
-    assert deep.counters(0)["receive_wqe_fetches"] < 12800 / 8
-    assert deep.flow()["rate_mpps"] > 4 * lone.flow()["rate_mpps"]
-    assert lone.flow()["bottleneck"] == "host0.nic.receive_wqe_fetch"
+    done = run(calls)
+    assert done.counters(0)["receive_wqe_fetches"] < 12800 / 8
+    # If each response waited for its receive to be read, there would be one for each round trip of PCIe.
+    assert done.flow()["rate_mpps"] > 5 / 0.47 and done.flow()["bottleneck"].endswith(".cpu")

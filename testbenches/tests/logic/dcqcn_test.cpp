@@ -71,7 +71,7 @@ TEST_CASE("DCQCN's target stays for all the steps of fast recovery") {
     control.on_notification(Time{});
     control.on_notification(100us);  // target 64, rate 32
     CHECK(control.rate(100us + 5 * params.increase_period) == 63_Gbps);
-    CHECK(control.rate(100us + 6 * params.increase_period) == 63'500_Mbps + params.additive_step / 2);
+    CHECK(control.rate(100us + 6 * params.increase_period) == 63'502'500_kbps);  // towards 64.005
 }
 
 TEST_CASE("without clamping only the first cut after a rise sets DCQCN's target") {
