@@ -97,10 +97,18 @@ bool OutputFolder::is_own(const std::string& name) const {
     }
     if (!listed_) {
         // A recording that stands alone was put there by the user, whatever has made it.
-        return (found_ || !is_name_of_recording(name)) && looks_like_own(path_ / name);
+        return (found_ || !is_name_of_recording(name)) && looks_like_own(path_ / name) &&
+               !is_younger_than_run(name, 5s);
     }
     const auto found = listed_->find(name);
     return found != listed_->end() && is_plain_file(path_ / name) && found->second == digest_of_file(path_ / name);
+}
+
+/// A run wrote its results last. The slack is for a folder that was copied, in whatever order.
+bool OutputFolder::is_younger_than_run(const std::string& name, std::chrono::seconds slack) const {
+    const std::filesystem::path last = path_ / (is_plain_file(path_ / "results.json") ? "results.json" : "build.json");
+    return content_ == Content::run && is_plain_file(last) &&
+           last_write_time(path_ / name) > last_write_time(last) + slack;
 }
 
 std::set<std::string> OutputFolder::earlier_names() const {
@@ -143,7 +151,8 @@ void OutputFolder::publish(Json record) {
     const std::string record_name = record_name_of(content_);
     std::vector<std::filesystem::path> stale;
     for (const std::string& name : earlier_names()) {
-        if (digests.contains(name) || name == record_name || !is_own(name)) {
+        if (digests.contains(name) || name == record_name || !is_own(name) ||
+            (!listed_ && is_younger_than_run(name, 0s))) {
             continue;
         }
         if (keeps_earlier_) {

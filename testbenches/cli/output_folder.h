@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <deque>
 #include <map>
 #include <optional>
@@ -42,6 +43,7 @@ public:
 
 private:
     void check_content() const;
+    [[nodiscard]] bool is_younger_than_run(const std::string& name, std::chrono::seconds slack) const;
     /// Reads the record again.
     void look();
     /// The names of what the command before may have written.

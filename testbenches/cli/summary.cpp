@@ -43,7 +43,8 @@ std::string rates_of(const Json& subject, const char* gbps, const char* mpps, st
     return fmt::format("{:.5g} Gb/s, {:.5g} million {}/s", number(subject, gbps), number(subject, mpps), things);
 }
 
-void describe_flow(SummarySection& section, const Json& flow) {
+/// Rates add up only if they cover the same time, so beside other flows it says which.
+void describe_flow(SummarySection& section, const Json& flow, bool has_company) {
     std::vector<std::string> statuses;
     for (const auto& status : flow.at("status").items()) {
         statuses.push_back(fmt::format("{} {}", status.value().get<std::uint64_t>(), status.key()));
@@ -58,7 +59,10 @@ void describe_flow(SummarySection& section, const Json& flow) {
     }
     // Results without `sent_gbps` give what was sent as their goodput.
     const bool tells_both = flow.contains("sent_gbps");
-    section.add(has_drops && !tells_both ? "sent" : "goodput", rates_of(flow, "goodput_gbps", "rate_mpps"));
+    const std::string window = has_company && flow.contains("window_ns")
+                                   ? fmt::format(", over {:.3f} us", number(flow, "window_ns") / 1e3)
+                                   : "";
+    section.add(has_drops && !tells_both ? "sent" : "goodput", rates_of(flow, "goodput_gbps", "rate_mpps") + window);
     if (tells_both) {
         section.add("sent", rates_of(flow, "sent_gbps", "sent_mpps"));
     }
@@ -126,7 +130,7 @@ Summary summary_of(const Json& results, const std::vector<FlowParams>& flows) {
         const auto params = std::ranges::find(flows, flow.key(), &FlowParams::name);
         sections.push_back({.key = "flows." + flow.key(),
                             .title = params != flows.end() ? heading_of(*params) : "flow " + toml_string(flow.key())});
-        describe_flow(sections.back(), flow.value());
+        describe_flow(sections.back(), flow.value(), results.at("flows").size() > 1);
     }
     std::ranges::move(consumer_sections(results), std::back_inserter(sections));
     for (const auto& host : results.at("hosts").items()) {

@@ -113,7 +113,10 @@ public:
     [[nodiscard]] double of_drops() const {
         double gain = gain_of_saving(own_.drops);
         for (const Suspect& each : seen_.suspects) {
-            gain = each.receives ? std::min(gain, headroom((1 - seen_.discarded) * each.pressure)) : gain;
+            // The wait for a receive's WQE goes with the lack of receives.
+            gain = each.receives && kind_of(each.name) != "nic.receive_wqe_fetch"
+                       ? std::min(gain, headroom((1 - seen_.discarded) * each.pressure))
+                       : gain;
         }
         return gain;
     }
@@ -188,7 +191,10 @@ std::string_view kind_of(std::string_view resource) {
     return resource.substr(resource.find('.') + 1);
 }
 
-Bottleneck judge(const Evidence& evidence) {
+Bottleneck judge(Evidence evidence) {
+    if (evidence.overruns) {
+        std::erase_if(evidence.suspects, [](const Suspect& each) { return !each.receives; });
+    }
     const Gains gains{evidence};
     const OwnLimits& own = evidence.own;
     Bottleneck best;
@@ -202,7 +208,7 @@ Bottleneck judge(const Evidence& evidence) {
     const auto consider_own = [&](const char* name, double utilisation, double gain) {
         consider(evidence.prefix + name, utilisation, gain);
     };
-    if (evidence.is_open_loop) {
+    if (evidence.is_open_loop && !evidence.overruns) {
         consider_own("offered", own.offered, gains.of_offered());
     }
     if (const Suspect* fullest = gains.fullest()) {
@@ -211,8 +217,10 @@ Bottleneck judge(const Evidence& evidence) {
             consider(each.name, each.utilisation, gains.of_another(each));
         }
     }
-    consider_own("depth", own.depth, gains.of_depth());
-    consider_own("count", own.depth, gains.of_count());
+    if (!evidence.overruns) {
+        consider_own("depth", own.depth, gains.of_depth());
+        consider_own("count", own.depth, gains.of_count());
+    }
     consider_own("congestion_control", own.congestion_control, gains.of_waiting(own.congestion_control));
     consider_own("rnr", own.rnr, gains.of_waiting(own.rnr, 1 - evidence.resent));
     consider_own("retries", own.retries, gains.of_waiting(own.retries, 1 - evidence.resent));

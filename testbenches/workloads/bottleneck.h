@@ -55,6 +55,7 @@ struct Evidence {
     bool is_open_loop = false;
     double beyond_window = 1;    ///< The messages of a QP that do not fit in its `depth` at once, as a share of that.
     bool sleeps = false;         ///< Whether its threads wait for events.
+    bool overruns = false;       ///< Whether it drops messages for lack of room, so that sending more gains nothing.
     double ramp = 0;             ///< Of its time, that in which a flow of so many messages starts and ends.
     double waiting = 0;          ///< Of its latency, what is not service.
     double waiting_at_home = 0;  ///< The part of that before its NIC has chosen it.
@@ -73,6 +74,6 @@ struct Bottleneck {
 /// leaves and spines `uplink`, and other ports `wire`.
 std::string_view kind_of(std::string_view resource);
 
-Bottleneck judge(const Evidence& evidence);
+Bottleneck judge(Evidence evidence);
 
 }  // namespace rnicsim

@@ -114,6 +114,7 @@ void FlowLimits::measure_losses() {
         const double arrived = waits_.sum(&Tally::arrived_bytes);
         evidence_.discarded = part_of(arrived - useful, arrived);
         own.drops = 1 - part_of(static_cast<double>(stats_.received), static_cast<double>(total.messages));
+        evidence_.overruns = own.drops > 0.1 && path.overflows() > own.drops * static_cast<double>(total.messages) / 2;
     }
 }
 

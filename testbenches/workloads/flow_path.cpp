@@ -142,6 +142,17 @@ FlowPath::Load FlowPath::all_traffic_at(unsigned host) const {
     return {{read("tx_packets_phy"), read("tx_bytes_phy")}, {read("rx_packets_phy"), read("rx_bytes_phy")}};
 }
 
+double FlowPath::overflows() const {
+    std::uint64_t sum = 0;
+    for (const unsigned host : payload_receivers_) {
+        sum += system_.host(host).counter("out_of_buffer") + system_.host(host).counter("rx_discards_phy");
+    }
+    for (const Scope& each : system_.network().switches()) {
+        sum += each.counters.value("buffer_drops");
+    }
+    return static_cast<double>(sum);
+}
+
 /// Which uplink ECMP chose is not known, so for an uplink this is the most that it can be.
 double FlowPath::share_of_port(const Reading& port, Time span, const Loads& loads) const {
     const SystemConfig& config = system_.config();

@@ -40,6 +40,9 @@ public:
     void end(Time span, const Loads& loads);
     [[nodiscard]] const std::vector<Suspect>& suspects() const { return suspects_; }
 
+    /// Frames that its receivers or any switch have dropped so far for lack of room.
+    [[nodiscard]] double overflows() const;
+
 private:
     void add_direction(unsigned from, unsigned to, bool with_payload);
     void choose(const std::string& gauge, bool with_payload);

@@ -16,7 +16,7 @@ struct FlowStats {
     Interval window{{}, never};
     std::map<unsigned, Throughput> senders;
     std::uint64_t completed = 0;  ///< With any status, warmup included.
-    std::uint64_t received = 0;   ///< How often the UC, UD or raw messages that `senders` count have been received.
+    std::uint64_t received = 0;   ///< Of the UC, UD or raw messages that `senders` count.
     std::uint64_t wrong_messages = 0;
     std::uint64_t events = 0;
     /// Picoseconds of the window, summed over the requests: from the post to the completion or response, and from the
@@ -33,13 +33,13 @@ struct FlowStats {
 
     void count(Throughput& sender, Time now, ibv_wc_status status, std::uint32_t size) {
         ++completed;
+        sender.ended = std::max(sender.ended, now);
         if (status != IBV_WC_SUCCESS) {
             ++statuses[status];
         } else if (now >= window.begin) {
             ++statuses[status];
             ++sender.messages;
             sender.bytes += size;
-            sender.ended = std::max(sender.ended, now);
         }
     }
 

@@ -47,11 +47,12 @@ void PayloadMeter::on_landed(const nic::Landing& landing) {
     if (posted == never) {
         return;  // a replayed frame that happens to have a raw connection's address
     }
-    if (!flow_.is_reliable()) {
-        count_reception(landing.passage.request);
-    }
+
     if (std::exchange(last_request_, landing.passage.request) == landing.passage.request) {
         return;  // a fault's copy is no goodput
+    }
+    if (!flow_.is_reliable()) {
+        count_reception(landing.passage.request);
     }
     sender_.at_port += at_port_.amount();
     sender_.in_memory += on_bus_.amount();
@@ -69,14 +70,14 @@ void PayloadMeter::count_reception(std::uint64_t request) {
     while (early_receptions_.size() <= request - succeeded_) {
         early_receptions_.push(0);
     }
-    ++early_receptions_[request - succeeded_];
+    early_receptions_[request - succeeded_] = 1;
 }
 
 void PayloadMeter::on_succeeded(bool is_measured) {
-    const std::uint32_t receptions = early_receptions_.empty() ? 0 : early_receptions_.pop();
+    const bool is_received = !early_receptions_.empty() && early_receptions_.pop() != 0;
     ++succeeded_;
     unmeasured_ += is_measured ? 0 : 1;
-    stats_.received += is_measured ? receptions : 0;
+    stats_.received += is_measured && is_received ? 1 : 0;
 }
 
 void PayloadMeter::on_polled(Time at) {

@@ -49,8 +49,8 @@ private:
 
     std::uint64_t succeeded_ = 0;
     std::uint64_t unmeasured_ = 0;
-    /// How often each request from `succeeded_` on has been received, before it is known whether it is measured.
-    Fifo<std::uint32_t> early_receptions_;
+    /// Whether each request from `succeeded_` on has been received, before it is known whether it is measured.
+    Fifo<std::uint8_t> early_receptions_;
 };
 
 }  // namespace rnicsim

@@ -190,12 +190,12 @@ void Sender::on_completion(const ibv_wc& completion) {
         const ibv_wc_status status = message == last ? completion.status : IBV_WC_SUCCESS;
         --outstanding_;
         stream_.stats.count(own_, now(), status, size);
+        connection.finished = now();
         if (status != IBV_WC_SUCCESS) {
             connection.quota = connection.unsignalled = 0;  // the QP is in error, and flushes the rest
             continue;
         }
         ++connection.succeeded;
-        connection.finished = now();
         if (!flow_.is_reliable()) {
             connection.meter->on_succeeded(now() >= stream_.stats.window.begin);
         }

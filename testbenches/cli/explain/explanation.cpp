@@ -1,6 +1,7 @@
 #include "testbenches/cli/explain/explanation.h"
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 namespace rnicsim::cli {
@@ -75,7 +76,7 @@ public:
     /// leaves each out in turn: those without which the gain is gone are the limits.
     void find_ties() {
         const std::vector<const Gain*> busy = busy_without_gain();
-        const double best = flow_.gains.empty() ? 0 : std::ranges::max(flow_.gains, {}, &Gain::rate).rate;
+        const double best = best_gain();
         if (busy.size() < 2 || best >= 0.5 || try_rate(combined(busy)) < best + little_gain) {
             return;
         }
@@ -93,7 +94,50 @@ public:
         }
     }
 
+    /// A limit may show in no gauge until the one before it is gone. So if nothing has gained much, this relieves what
+    /// the quick verdict names, then also what the verdict of that run names, and so on.
+    void follow_verdicts(const std::function<std::vector<Candidate>(const FlowOutcome&)>& candidates_in) {
+        constexpr std::size_t longest = 3;
+        const double best = best_gain();
+        std::vector<std::string> chain;
+        const FlowOutcome* outcome = &flow_.before;
+        while (best < little_gain && chain.size() < longest && std::ranges::count(chain, outcome->bottleneck) == 0) {
+            for (const Candidate& each : candidates_in(*outcome)) {
+                if (each.resource == outcome->bottleneck) {
+                    trials_.run({each.settings});
+                    consider(each);
+                }
+            }
+            chain.push_back(outcome->bottleneck);
+            const std::vector<const Gain*> gains = gains_named(chain);
+            if (gains.size() < chain.size()) {
+                return;
+            }
+            if (try_rate(combined(gains)) >= best + little_gain) {
+                return join(gains);
+            }
+            if (!flaw_of(trials_.of(combined(gains)), flow_).empty()) {
+                return;
+            }
+            outcome = &trials_.of(combined(gains)).flows.at(flow_.name);
+        }
+    }
+
 private:
+    [[nodiscard]] double best_gain() const {
+        return flow_.gains.empty() ? 0 : std::ranges::max(flow_.gains, {}, &Gain::rate).rate;
+    }
+
+    [[nodiscard]] std::vector<const Gain*> gains_named(const std::vector<std::string>& names) const {
+        std::vector<const Gain*> found;
+        for (const Gain& gain : flow_.gains) {
+            if (std::ranges::count(names, gain.resource) > 0) {
+                found.push_back(&gain);
+            }
+        }
+        return found;
+    }
+
     [[nodiscard]] Gain gain_of(const std::string& resource, const Overrides& settings) const {
         const FlowOutcome& after = trials_.of(settings).flows.at(flow_.name);
         const double rate = after.rate_over(flow_.before) - 1;
@@ -163,8 +207,10 @@ std::vector<FlowExplanation> explain_flows(const Scenario& scenario, const Candi
             std::ranges::for_each(others, [&](const Candidate& each) { inquiry.consider_foreign(each); });
         }
         inquiry.find_ties();
+        inquiry.follow_verdicts([&](const FlowOutcome& outcome) { return candidates.of(index, outcome); });
         std::ranges::stable_sort(flows[index].gains, std::greater{}, [](const Gain& gain) {
-            return std::pair{gain.rate, gain.rate_alone};
+            // One setting may relieve both a limit of the flow and a resource, and is then more plainly the flow's.
+            return std::tuple{gain.rate, gain.rate_alone, gain.resource.starts_with("flow.")};
         });
     }
     return flows;

@@ -46,3 +46,18 @@ def test_reads_slow_down_the_responders(run: Simulator) -> None:
     done = run('hosts = 3\nnic.congestion_control = "dcqcn"\n' + "".join(
         flow(name=host, to=host, op="read", count=100) for host in ("host1", "host2")))
     assert done.counters(0)["rp_cnp_handled"] == 0 < done.counters(1)["rp_throttled_packets"]
+
+
+def test_dcqcn_s_own_recovery_is_what_marks_and_pauses_an_all_to_all(run: Simulator) -> None:
+    """docs/fabric.md explains it."""
+    def marks_and_pauses(*settings: str) -> tuple[int, int]:
+        done = run(example("shuffle"), *settings)
+        assert done.flow("shuffle")["bottleneck"].endswith("congestion_control") == (settings != (none,))
+        return done.total("ecn_marked_packets", "switches"), done.total("tx_pause_ctrl_phy", "switches")
+
+    none = "nic.congestion_control=none"
+    without, marked = marks_and_pauses(none), marks_and_pauses()
+    assert without[1] == 0 < marked[1] and marked[0] > 4 * without[0]
+    for no_leap in ("nic.dcqcn_clamp_target=true", "nic.dcqcn_increase_period=1s"):
+        marks, pauses = marks_and_pauses(no_leap)
+        assert marks < without[0] and pauses == 0

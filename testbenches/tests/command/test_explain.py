@@ -49,6 +49,20 @@ def test_two_limits_that_are_equally_tight_are_found_together(tmp_path: Path) ->
     assert first["gain"] == second["gain"] > 0.9 and first["gain_alone"] < 0.05 and third["gain"] < 0.05
 
 
+def test_a_limit_that_hides_behind_another_is_found_with_it(tmp_path: Path) -> None:
+    best = explain(tmp_path, flow(size="64B", count=4000, post_list=32, signal_every=32))[0]["f"]["reliefs"][0]
+    assert best["resource"] == "host0.cpu" and best["gain"] > 0.25 > 0.1 > best["gain_alone"] and best["together_with"]
+
+
+@pytest.mark.parametrize("transport, limit", [("rc", "rnr"), ("ud", "drops")])
+@pytest.mark.parametrize("receives", [2, 4])
+def test_too_few_receives_are_not_blamed_on_the_sender(tmp_path: Path, transport: str, limit: str,
+                                                       receives: int) -> None:
+    found = explain(tmp_path, flow(transport=transport, op="send", size="64B", rx_depth=receives))[0]["f"]
+    assert found["reliefs"][0]["resource"] == f"flow.f.{limit}"
+    assert found["bottleneck"] in (f"flow.f.{limit}", "host1.nic.receive_wqe_fetch")
+
+
 def test_a_bystander_is_told_of_the_cause_of_its_pauses(tmp_path: Path) -> None:
     flows, _ = explain(tmp_path, example("pause_spreading"))
     gains = {relief["resource"]: relief["gain"] for relief in flows["bystander"]["reliefs"]}

@@ -1,6 +1,7 @@
 """What `--out` may replace, and that a command publishes all of its files or none."""
 
 import json
+import os
 import resource
 import shutil
 import subprocess
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from conftest import RELEASE, command, flow
+from conftest import RELEASE, ROOT, command, flow
 
 STORED = Path(__file__).parent / "stored"
 EVERYTHING = "pcap,trace,timeline,vcd,reorderings,lspci"
@@ -238,16 +239,34 @@ def test_a_capture_is_not_removed_by_the_run_that_replays_it(out: Path) -> None:
     assert "host0.pcap: is an input of this run" in refused(out, "run", "replay.toml")
 
 
+def copy_stored_run(out: Path) -> None:
+    """As it was left long ago. A checkout gives its files other times."""
+    shutil.copytree(STORED / "run", out)
+    for file in out.iterdir():
+        os.utime(file, (0, 1e9))
+
+
+def test_what_was_added_to_such_a_folder_or_changed_in_it_stays(out: Path) -> None:
+    copy_stored_run(out)
+    shutil.copyfile(ROOT / "traces/rc_write.trace", out / "run.trace")
+    page = (out / "report.html").read_text()
+    (out / "report.html").write_text(page.replace("<body>", "<body>Look at this"))
+    assert "out/report.html: was not written" in refused(out, "run", "s.toml")
+    (out / "report.html").unlink()
+    write(out, "run", "s.toml")
+    assert (out / "run.trace").read_bytes() == (ROOT / "traces/rc_write.trace").read_bytes()
+
+
 @pytest.mark.parametrize("scenario", ["s.toml", "out/config.toml"])
 def test_a_run_folder_without_a_list_of_its_files_is_used_again(out: Path, scenario: str) -> None:
-    shutil.copytree(STORED / "run", out)
+    copy_stored_run(out)
     write(out, "run", scenario)
     assert sorted(content(out)) == sorted(json.loads((out / "build.json").read_text())["files"]) == [
         "build.json", "config.toml", "report.html", "results.json"]
 
 
 def test_a_configuration_that_was_edited_in_such_a_folder_stays(out: Path) -> None:
-    shutil.copytree(STORED / "run", out)
+    copy_stored_run(out)
     (out / "config.toml").write_text((out / "config.toml").read_text().replace("lanes = 16", "lanes = 4"))
     assert "out/config.toml: was not written" in refused(out, "run", "s.toml")
 

@@ -101,3 +101,15 @@ def test_a_client_keeps_rx_depth_receives_for_its_responses(run: Simulator) -> N
     assert done.counters(0)["receive_wqe_fetches"] < 12800 / 8
     # If each response waited for its receive to be read, there would be one for each round trip of PCIe.
     assert done.flow()["rate_mpps"] > 5 / 0.47 and done.flow()["bottleneck"].endswith(".cpu")
+
+
+def test_a_copy_hides_no_loss(run: Simulator) -> None:
+    faults = fault("drop", every=10) + fault("duplicate", every=3)
+    assert run(flow(transport="ud", op="send", size="1000B", depth=4) + faults).flow()["dropped"] == 100
+
+
+@pytest.mark.parametrize("keys", [{}, {"arrival": "constant", "offered": "1kpps"}])
+def test_a_flow_that_dies_lasts_until_it_knows(run: Simulator, keys: dict[str, str]) -> None:
+    result = run(flow(timeout=10, **keys) + fault("link_down", start="100us"), status=1).flow()
+    assert result["window_ns"] > 8 * 4096 * 2 ** 10 and result["goodput_gbps"] < 1
+    assert result["bottleneck"] == "flow.f.retries" or keys
