@@ -28,6 +28,9 @@ double fullness_of(const Suspect& suspect) {
 /// A wait counts with the time of its partner, but is no cause if most of that is the partner's.
 bool is_own_doing(const Suspect& suspect) { return suspect.utilisation >= 0.35 * suspect.pressure; }
 
+/// What a flow gains at a saturated resource by having twice as much in its queue.
+double taken_from_others(const Suspect& suspect) { return 0.75 * (1 - suspect.own_share) / (1 + suspect.own_share); }
+
 /// The cause among the suspects that are about as full as the fullest.
 const Suspect* fullest_cause(const std::vector<Suspect>& suspects) {
     double highest = 0;
@@ -80,6 +83,9 @@ public:
 
     /// Where other traffic makes the fullest so, the flow may have more to gain from one that it has to itself.
     [[nodiscard]] double of_another(const Suspect& it) const {
+        if (it.rank == Rank::fetch_depth && it.pressure >= saturated) {
+            return within_load(taken_from_others(*fullest_));
+        }
         if (it.carries_payload) {
             return fullest_->own_share < 0.5 && serves(it) ? within_load(gain_of_saving(service_in(it) / 2)) : 0;
         }
@@ -156,7 +162,7 @@ private:
     [[nodiscard]] double of_more_load() const {
         double gain = std::min(1.0, headroom(std::max(own_.congestion_control, own_.rnr)));
         for (const Suspect& each : seen_.suspects) {
-            const double taken = 0.75 * (1 - each.own_share) / (1 + each.own_share) * (1 - seen_.waiting_at_home);
+            const double taken = taken_from_others(each) * (1 - seen_.waiting_at_home);
             // Much of a sleeping thread's time goes on waking up, which more requests at once share.
             const bool has_slack = seen_.sleeps && each.name.ends_with(".cpu") && each.pressure < saturated;
             if (each.carries_payload && !has_slack) {
@@ -168,7 +174,8 @@ private:
 
     /// An open loop can at most catch up with its schedule.
     [[nodiscard]] double within_load(double gain) const {
-        return seen_.is_open_loop ? std::min(gain, headroom(own_.offered * (1 - own_.drops))) : gain;
+        const double lag = headroom(own_.offered * (1 - own_.drops));
+        return seen_.is_open_loop && gain > lag ? lag + (gain - lag) * 1e-3 : gain;  // the larger is the surer to do so
     }
 
     const Evidence& seen_;

@@ -130,8 +130,9 @@ void FlowLimits::measure_latency() {
     for (std::size_t stage = 0; stage < stage_count; ++stage) {
         evidence_.waiting += waiting_in(static_cast<Stage>(stage));
     }
-    evidence_.waiting_at_home =
-        waiting_in(Stage::send_queue) + waiting_in(Stage::pacing) + waiting_in(Stage::scheduler);
+    // A QP's turn is worth a packet of the MTU, so with short messages more of them use it better.
+    const double for_turn = flow_.size.mean() < flow_.mtu ? 0 : waiting_in(Stage::scheduler);
+    evidence_.waiting_at_home = waiting_in(Stage::send_queue) + waiting_in(Stage::pacing) + for_turn;
     evidence_.waiting_without_payload = waiting_in(flow_.op == FlowParams::Op::read ? Stage::wire : Stage::ack);
     evidence_.in_flight = evidence_.own.depth * flow_.at_once(flow_.depth) * waits_.connections_in_use() /
                           static_cast<double>(stats_.senders.size());

@@ -58,7 +58,7 @@ def test_the_capture_shows_the_bursts_and_a_wrong_packet_size_changes_only_those
     [times] = starts(done).values()
     gaps = [round((later - earlier) / 8000) for earlier, later in zip(times, times[1:])]
     assert gaps == ([0] * (packets - 1) + [packets]) * (80 // packets)
-    assert max(done.stages(), key=done.stages().get) in ("pacing", "wqe_fetch")
+    assert max(done.stages(), key=done.stages().get) == "send_queue"
     assert done.stages("wait_ns")["pacing"] > 8000
 
 

@@ -91,7 +91,9 @@ def test_pacing(study: Study) -> None:
         senders = hosts - 1
         for burst in 1500, 6000, 12000, 24000, 48000, 96000:
             assert study("queue_peak_bytes", hosts, f"{burst}B") == (senders - 1) * burst
-        assert study("paced.goodput_gbps", hosts, "1500B") == approx(10 * senders, rel=0.001)
+        # 999 gaps of 1.2 us, then the last frames' way to memory, where those of all senders meet at one port.
+        window_us = 999 * 1.2 + 1.9 + senders * 0.122
+        assert study("paced.goodput_gbps", hosts, "1500B") == approx(12_000 * senders / window_us, rel=0.0002)
 
 
 def test_qp_cache(study: Study) -> None:
