@@ -16,13 +16,13 @@ double gain_of_saving(double share) { return share / std::max(1 - share, 1e-9); 
 /// What a rate can gain until something that is this busy is saturated.
 double headroom(double utilisation) { return gain_of_saving(1 - utilisation); }
 
-bool serves(const Suspect& suspect) { return suspect.rank <= Rank::server; }
+bool serves(const Suspect& suspect) { return suspect.rank <= Rank::server || suspect.rank == Rank::waiting_core; }
 
 /// Pauses, the send buffer and the QP's windows stand at their limit whenever anything behind them is nearly saturated.
-bool is_backlog(const Suspect& suspect) { return suspect.rank >= Rank::pause; }
+bool is_backlog(const Suspect& suspect) { return suspect.rank >= Rank::pause && !serves(suspect); }
 
 double fullness_of(const Suspect& suspect) {
-    return suspect.carries_payload ? (is_backlog(suspect) ? 0.88 : 1) * suspect.pressure : 0;
+    return suspect.carries_payload ? (suspect.rank >= Rank::pause ? 0.88 : 1) * suspect.pressure : 0;
 }
 
 /// A wait counts with the time of its partner, but is no cause if most of that is the partner's.
@@ -201,6 +201,11 @@ std::string_view kind_of(std::string_view resource) {
 Bottleneck judge(Evidence evidence) {
     if (evidence.overruns) {
         std::erase_if(evidence.suspects, [](const Suspect& each) { return !each.receives; });
+    }
+    for (Suspect& each : evidence.suspects) {
+        if (kind_of(each.name) == "cpu" && evidence.own.depth > 0.85) {
+            each.rank = Rank::waiting_core;
+        }
     }
     const Gains gains{evidence};
     const OwnLimits& own = evidence.own;

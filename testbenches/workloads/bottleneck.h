@@ -22,6 +22,8 @@ struct Suspect {
         send_buffer,
         fetch_depth,
         wqe_fetch,
+        /// A core of a flow whose window is full. The fewer completions it finds at once, the busier it is.
+        waiting_core,
     };
 
     std::string name;

@@ -90,8 +90,9 @@ void FlowLimits::measure_windows() {
     if (evidence_.is_open_loop) {
         const Throughput total = stats_.total();
         const double schedule = part_of(to_ns(stats_.schedule_reached - measured_.begin), to_ns(measured_.length()));
-        const double finished = (flow_.is_reliable() ? total.arrived() : total.sent).messages;
-        // With `duration`, requests may also pile up in the send queue, and drain after the end.
+        const auto dropped = static_cast<double>(flow_.is_reliable() ? 0 : total.messages - stats_.received);
+        const double finished = total.arrived().messages + dropped;
+        // With `duration`, requests may also pile up on their way, and drain after the end.
         own.offered = schedule * (flow_.count ? 1 : part_of(finished, static_cast<double>(total.messages)));
     }
 }

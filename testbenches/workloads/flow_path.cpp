@@ -31,8 +31,9 @@ bool take_turns(const Gauge& one, const Gauge& other) {
     if (one.part == "fetches" || other.part == "fetches") {
         return one.part == other.part;
     }
-    // The receive engine also waits for each payload to leave for memory.
-    return rank_of(other) == Suspect::Rank::stall || other.resource == "pcie.up";
+    // The receive engine also works on each packet, and waits for its payload to leave for memory.
+    return rank_of(other) == Suspect::Rank::stall || other.resource == "nic.receive_engine" ||
+           other.resource == "pcie.up";
 }
 
 double pressure_on(const Reading& reading, const Readings& node) {

@@ -94,6 +94,15 @@ void remove_losses(const ReliefTarget& at) {
     }
 }
 
+void enlarge_buffers(const ReliefTarget& at) {
+    if (at.scenario.system.has_switches()) {
+        at.scenario.system.switches.buffer = 4_GiB;
+    }
+    for (HostConfig& host : at.scenario.system.hosts) {
+        host.nic.receive_buffer = 1_GiB;
+    }
+}
+
 void deepen(const ReliefTarget& at) {
     FlowParams& flow = at.flow;
     const bool had_receives = flow.rx_depth >= flow.depth;
@@ -209,6 +218,7 @@ const std::vector<Relief>& shared_reliefs() {
         {{"rnr", "drops"}, add_receives},
         {{"rnr"}, [](At at) { at.flow.min_rnr_timer = 1; }},
         {{"retries", "drops"}, remove_losses},
+        {{"retries", "drops"}, enlarge_buffers},
         {{"retries"}, wait_longer},
     };
     return all;
