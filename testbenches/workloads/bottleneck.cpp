@@ -1,6 +1,7 @@
 #include "testbenches/workloads/bottleneck.h"
 
 #include <algorithm>
+#include <tuple>
 
 namespace rnicsim {
 namespace {
@@ -44,13 +45,13 @@ const Suspect* fullest_cause(const std::vector<Suspect>& suspects) {
         const Rank rank = each.rank == Rank::server && each.pressure < 0.97 * backlog ? Rank::stall : each.rank;
         // The flow's share of an uplink is only known from above.
         const double own_share = kind_of(each.name) == "uplink" ? 0 : each.own_share;
-        return std::pair{-static_cast<int>(rank), each.utilisation + own_share / 25};
+        return std::tuple{is_own_doing(each), -static_cast<int>(rank), each.utilisation + own_share / 25};
     };
     const Suspect* found = nullptr;
     for (const Suspect& each : suspects) {
         // A server that holds others up has no idle time to speak of, while a window has slack as it is refilled.
         const bool is_full = fullness_of(each) >= (serves(each) ? 0.97 : 0.9) * highest;
-        if (is_full && is_own_doing(each) && (found == nullptr || likelihood(each) > likelihood(*found))) {
+        if (is_full && (found == nullptr || likelihood(each) > likelihood(*found))) {
             found = &each;
         }
     }
@@ -91,7 +92,7 @@ public:
         }
         // Its ACKs queue behind other traffic, which matters once its window is full. Most of that queue goes.
         const bool is_jammed = it.rank <= Rank::pause && it.pressure >= saturated && it.utilisation > 0.5;
-        return is_jammed && own_.depth > 0.4 ? within_load(gain_of_saving(0.75 * seen_.waiting_without_payload)) : 0;
+        return is_jammed && own_.depth > 0.3 ? within_load(gain_of_saving(0.75 * seen_.waiting_without_payload)) : 0;
     }
 
     [[nodiscard]] double of_depth() const {
@@ -164,7 +165,8 @@ private:
         for (const Suspect& each : seen_.suspects) {
             const double taken = taken_from_others(each) * (1 - seen_.waiting_at_home);
             // Much of a sleeping thread's time goes on waking up, which more requests at once share.
-            const bool has_slack = seen_.sleeps && each.name.ends_with(".cpu") && each.pressure < saturated;
+            const bool has_slack =
+                seen_.sleeps && each.name.ends_with(".cpu") && (each.pressure < saturated || seen_.is_open_loop);
             if (each.carries_payload && !has_slack) {
                 gain = std::min(gain, std::max(taken, headroom(std::min(1.0, each.pressure + seen_.ramp))));
             }
@@ -202,8 +204,11 @@ Bottleneck judge(Evidence evidence) {
     if (evidence.overruns) {
         std::erase_if(evidence.suspects, [](const Suspect& each) { return !each.receives; });
     }
+    const bool is_backed_up = std::ranges::any_of(evidence.suspects, [](const Suspect& each) {
+        return each.receives && kind_of(each.name) != "cpu" && each.utilisation * each.own_share > 0.97;
+    });
     for (Suspect& each : evidence.suspects) {
-        if (kind_of(each.name) == "cpu" && evidence.own.depth > 0.85) {
+        if (kind_of(each.name) == "cpu" && (evidence.own.depth > 0.85 || is_backed_up)) {
             each.rank = Rank::waiting_core;
         }
     }
