@@ -14,7 +14,7 @@ pages.explanation = (main, data) => {
             const percents = key => rows.map(row => 100 * row[key]);
             addBars(grid, "What each relief changes", rows.map(row => row.name),
                     [{label: "rate", data: percents("rate")}, {label: "p99", data: percents("p99")}], scale("%"), false);
-            addTable(add(main, "div.card"), ["relieving", "rate", "p99", "by"], rows.map(row => row.cells));
+            addTable(add(grid, "div.card.wide"), ["relieving", "rate", "p99", "by"], rows.map(row => row.cells));
         }
     }
     add(main, "p.note", `runs: ${data.runs}`);
