@@ -113,7 +113,7 @@ def test_a_scenario_that_cannot_be_explained_says_why(tmp_path: Path, scenario: 
 
 def test_the_quick_verdict_gains_at_least_half_of_the_best(tmp_path: Path) -> None:
     """The first seeds of the benchmark, whose target allows for one miss in twenty."""
-    verdicts = [verdict for seed in range(FIRST_SEED, FIRST_SEED + 15) for verdict in verdicts_of(seed, tmp_path)]
+    verdicts = [verdict for seed in range(FIRST_SEED, FIRST_SEED + 20) for verdict in verdicts_of(seed, tmp_path)]
     misses = [str(verdict) for verdict in verdicts if not verdict.agrees]
     assert len(verdicts) >= 20 and len(misses) <= len(verdicts) // 20, misses
 

@@ -59,7 +59,8 @@ def test_the_capture_shows_the_bursts_and_a_wrong_packet_size_changes_only_those
     gaps = [round((later - earlier) / 8000) for earlier, later in zip(times, times[1:])]
     assert gaps == ([0] * (packets - 1) + [packets]) * (80 // packets)
     assert max(done.stages(), key=done.stages().get) == "send_queue"
-    assert done.stages("wait_ns")["pacing"] > 8000
+    # One request at a time waits for the rate, through the 80 gaps of 8 us.
+    assert done.stages("wait_ns")["pacing"] == pytest.approx(80 * 8000 / 81, rel=0.005)
 
 
 def test_a_thousand_qps_hold_their_rates_and_block_no_other(run: Simulator) -> None:

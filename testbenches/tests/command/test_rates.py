@@ -100,7 +100,7 @@ def test_a_client_keeps_rx_depth_receives_for_its_responses(run: Simulator) -> N
     done = run(calls)
     assert done.counters(0)["receive_wqe_fetches"] < 12800 / 8
     # If each response waited for its receive to be read, there would be one for each round trip of PCIe.
-    assert done.flow()["rate_mpps"] > 5 / 0.47 and done.flow()["bottleneck"].endswith(".cpu")
+    assert done.flow()["rate_mpps"] > 5 / 0.47 and done.flow()["bottleneck"] == "flow.f.depth"
 
 
 def test_a_copy_hides_no_loss(run: Simulator) -> None:
