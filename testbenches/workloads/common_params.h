@@ -17,6 +17,9 @@ double gap_of(const Load& load, double bytes);
 /// The number in "hostN". Throws BadInput.
 unsigned host_index(std::string_view text);
 void describe_host(Schema& s, std::string_view name, unsigned& host, std::string_view description);
+/// A list of hosts and ranges of hosts. "all" leaves it empty.
+void describe_hosts(Schema& s, std::string_view key, std::vector<unsigned>& hosts, std::string_view description);
+void describe_mtu(Schema& s, std::uint32_t& mtu, std::string_view description);
 
 inline constexpr Range<Time> any_duration{1_ps, 24h};
 

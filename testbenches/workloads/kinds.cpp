@@ -14,6 +14,7 @@
     KIND(generator_kind) \
     KIND(storm_kind) \
     KIND(storage_kind) \
+    KIND(collective_kind) \
     /* end of the list */
 // clang-format on
 

@@ -4,15 +4,9 @@
 
 #include "testbenches/system/host.h"
 #include "testbenches/workloads/flow/flow_params.h"
+#include "testbenches/workloads/support/must.h"
 
 namespace rnicsim {
-
-/// Throws std::system_error unless a verb has returned 0.
-inline void must(int error, const std::string& who, const char* verb) {
-    if (error != 0) {
-        throw std::system_error{error, std::generic_category(), who + ": " + verb};
-    }
-}
 
 struct FlowProcess : NonMovable {
     explicit FlowProcess(Host& on)

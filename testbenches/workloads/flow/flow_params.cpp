@@ -120,15 +120,7 @@ void FlowParams::describe_queues(Schema& s) {
             "The most READs or atomics that each QP has outstanding on the wire");
     s.field("rx_depth", rx_depth, requests,
             "Receives kept posted on each QP that takes messages, or the answers of flow.response");
-    const auto set_mtu = [this](std::string_view text) {
-        const bool bare = text.find_first_not_of("0123456789 ") == std::string_view::npos;
-        mtu = to_u32(Schema::read<Bytes>(std::string{text} + (bare ? "B" : ""), {256_B, 4_KiB}));
-        if (!std::has_single_bit(mtu)) {
-            throw BadInput{"is not a power of two"};
-        }
-    };
-    s.add("mtu", "Path MTU of the flow's QPs: the most payload bytes in one packet", "256, 512, 1024, 2048, 4096",
-          false, set_mtu, [this] { return std::to_string(mtu); });
+    describe_mtu(s, mtu, "Path MTU of the flow's QPs: the most payload bytes in one packet");
     s.flag("relaxed_ordering", relaxed_ordering, "Whether the flow's memory regions ask for PCIe relaxed ordering");
     s.field("traffic_class", traffic_class, {0, 255},
             "The traffic class in the IP header of the flow's packets, which is the DSCP times 4. Its top three bits "

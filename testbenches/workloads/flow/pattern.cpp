@@ -10,60 +10,6 @@
 #include "testbenches/workloads/common_params.h"
 
 namespace rnicsim {
-namespace {
-
-bool lists(const std::vector<unsigned>& hosts, unsigned host) {
-    return std::find(hosts.begin(), hosts.end(), host) != hosts.end();
-}
-
-std::vector<unsigned> hosts_in(std::string_view text) {
-    const std::vector<std::string> items = list_items(text);
-    if (items.empty()) {
-        throw BadInput{"names no host"};
-    }
-    std::vector<unsigned> hosts;
-    if (items.size() == 1 && canonical_name(items.front()) == "all") {
-        return hosts;
-    }
-    for (const std::string_view item : items) {
-        const std::size_t dash = item.find('-');
-        const unsigned first = host_index(item.substr(0, dash));
-        const unsigned last = dash == std::string_view::npos ? first : host_index(item.substr(dash + 1));
-        if (last < first) {
-            throw BadInput{"has a range that runs backwards"};
-        }
-        for (unsigned host = first; host <= last; ++host) {
-            if (lists(hosts, host)) {
-                throw BadInput{"names " + host_name(host) + " twice"};
-            }
-            hosts.push_back(host);
-        }
-    }
-    return hosts;
-}
-
-std::string toml_of(const std::vector<unsigned>& hosts) {
-    std::vector<std::string> names;
-    for (std::size_t first = 0; first < hosts.size();) {
-        std::size_t length = 1;
-        while (first + length < hosts.size() && hosts[first + length] == hosts[first] + length) {
-            ++length;
-        }
-        length = length > 2 ? length : 1;
-        const std::string end = length > 1 ? '-' + host_name(hosts[first + length - 1]) : "";
-        names.push_back(fmt::format("\"{}{}\"", host_name(hosts[first]), end));
-        first += length;
-    }
-    return names.size() == 1 ? names.front() : '[' + joined(names) + ']';
-}
-
-void describe_hosts(Schema& s, std::string_view key, std::vector<unsigned>& hosts, std::string_view description) {
-    s.add(
-        key, description, "host0, host1, ..., a range such as host1-host16, a list of those, or all", false,
-        [&hosts](std::string_view text) { hosts = hosts_in(text); }, [&hosts] { return toml_of(hosts); });
-}
-
-}  // namespace
 
 void Pattern::describe(Schema& s) {
     s.choice("pattern", kind, {"direct", "incast", "all_to_all", "permutation"},
