@@ -27,7 +27,7 @@ std::string describe(const host::DeviceWrite& write) {
 }  // namespace
 
 Outputs::Outputs(std::filesystem::path folder, const RunOptions& options, const Scenario& scenario, System& system,
-                 exec::Programs& programs)
+                 const Workloads& workloads, exec::Programs& programs)
     : folder_{std::move(folder),
               options.report ? OutputFolder::Content::run : OutputFolder::Content::point,
               {"results.json", "report.html"}},
@@ -39,6 +39,9 @@ Outputs::Outputs(std::filesystem::path folder, const RunOptions& options, const 
     config_ = folder_.open_unless_it_has("config.toml", to_toml(scenario));
     for (exec::Program& program : programs.all()) {
         record_output_of(program);
+    }
+    for (const Workloads::Entry& entry : workloads.all()) {
+        entry.workload->write_files([this](const std::string& name) -> std::ostream& { return open(name); });
     }
     if (wanted(record::trace)) {
         system.record_trace(open(record::trace.file));

@@ -18,7 +18,7 @@ class Outputs : NonMovable {
 public:
     /// Throws CannotWrite if the folder cannot be written, or if an input or a file of the user's would be lost.
     Outputs(std::filesystem::path folder, const RunOptions& options, const Scenario& scenario, System& system,
-            exec::Programs& programs);
+            const Workloads& workloads, exec::Programs& programs);
 
     /// A run that got stuck has no results, but its recordings help to see why.
     void publish(const Json* results, std::string_view report = {});

@@ -33,7 +33,7 @@ ExitStatus run(const RunOptions& options) {
         options.out.empty() && !options.recordings.empty() ? "rnicsim-out" : options.out;
     const auto outputs = folder.empty() ? nullptr
                                         : std::make_unique<Outputs>(folder, options, scenario, simulation.system(),
-                                                                    simulation.programs());
+                                                                    simulation.workloads(), simulation.programs());
     Terminal terminal{simulation.programs()};
     try {
         simulation.simulate();

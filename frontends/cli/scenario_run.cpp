@@ -18,10 +18,15 @@ namespace {
 /// The times of a workload that has measured nothing read as zero, which must not pass for fast.
 bool is_time_of_nothing(const std::string& key, const std::map<std::string, double>& numbers) {
     // Each kind of time, and the figure that is zero only if there was none of that kind.
-    constexpr std::array kinds{
-        std::pair{".latency_ns.", ".latency_ns.max"},       std::pair{".delivery_ns.", ".delivery_ns.max"},
-        std::pair{".round_trip_ns.", ".round_trip_ns.max"}, std::pair{".post_delay_ns.", ".latency_ns.max"},
-        std::pair{".stages.", ".latency_ns.max"},           std::pair{".causes_ns.", ".latency_ns.max"}};
+    constexpr std::array kinds{std::pair{".latency_ns.", ".latency_ns.max"},
+                               std::pair{".delivery_ns.", ".delivery_ns.max"},
+                               std::pair{".round_trip_ns.", ".round_trip_ns.max"},
+                               std::pair{".post_delay_ns.", ".latency_ns.max"},
+                               std::pair{".stages.", ".latency_ns.max"},
+                               std::pair{".causes_ns.", ".latency_ns.max"},
+                               std::pair{".completion_ns.", ".completion_ns.max"},
+                               std::pair{".slowdown.", ".slowdown.max"},
+                               std::pair{".time_ns", ".latency_ns.max"}};
     for (const auto& [part, witness] : kinds) {
         if (const std::size_t at = key.rfind(part); at != std::string::npos) {
             const auto longest = numbers.find(key.substr(0, at) + witness);
@@ -37,7 +42,7 @@ ScenarioRun::ScenarioRun(const Scenario& scenario, const std::optional<std::vect
     : scenario_{scenario},
       unused_settings_{unused_settings(scenario, recordings)},
       system_{scenario.system},
-      workloads_{system_, scenario.workloads},
+      workloads_{system_, tables_},
       programs_{system_, scenario.exec, scenario.programs} {
     if (scenario.expectations.empty()) {
         return;

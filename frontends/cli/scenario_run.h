@@ -35,6 +35,7 @@ private:
     const Scenario& scenario_;
     MemoryGuard memory_{scenario_};  ///< Before all that takes memory.
     const std::map<std::string, std::string> unused_settings_;
+    const WorkloadTables tables_ = scenario_.workloads.rehearsed(scenario_.system);  ///< Before SystemC elaborates.
     System system_;
     Workloads workloads_;
     exec::Programs programs_;

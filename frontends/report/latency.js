@@ -49,7 +49,8 @@ function addStageTable(parent, subject, headings, rows) {
     }, ...rest]));
 }
 
-const timeKinds = {latency_ns: "latency", delivery_ns: "delivery", round_trip_ns: "round trip", post_delay_ns: "due to posted"};
+const timeKinds = {latency_ns: "latency", delivery_ns: "delivery", round_trip_ns: "round trip", post_delay_ns: "due to posted",
+                   completion_ns: "completion"};
 const percentiles = [[0, "min"], [50, "p50"], [90, "p90"], [99, "p99"], [99.9, "p999"], [100, "max"]];
 
 /**

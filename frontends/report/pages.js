@@ -19,6 +19,7 @@ function addRuns(main, runs, between) {
         addTiles(place, runs, subject);
         const grid = add(place, "div.grid");
         addStages(grid, runs, subject);
+        addSlowdown(grid, runs, subject);
         addDistribution(grid, runs, subject);
         runs.forEach(run => addSection(grid, run, subject.key, subject));
     }, {between});

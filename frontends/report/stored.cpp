@@ -75,6 +75,8 @@ std::vector<std::pair<std::string, Json>> fields_of(const Json& results) {
 
 bool is_status_count(std::string_view key) { return after_workload_name(key).starts_with(".status."); }
 
+bool is_of_one_size(std::string_view key) { return after_workload_name(key).starts_with(".by_size."); }
+
 std::optional<unsigned> host_of_resource(std::string_view name) {
     constexpr std::string_view host = "host";
     for (std::size_t at = 0; (at = name.find(host, at)) != std::string_view::npos;) {

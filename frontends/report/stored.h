@@ -22,6 +22,8 @@ std::vector<std::pair<std::string, Json>> fields_of(const Json& results);
 
 /// A status that did not occur has no field, and counts as 0.
 bool is_status_count(std::string_view key);
+/// Whether the key is of one group in a workload's results by size.
+bool is_of_one_size(std::string_view key);
 /// The host in the name of a resource, as in `host3.wire` and `switch0.to_host3`.
 std::optional<unsigned> host_of_resource(std::string_view name);
 /// The host of a field that each host has: a counter, PCIe bytes, a utilisation, or its share of a flow.

@@ -70,7 +70,7 @@ const headlines = () => [
     {field: "sent_gbps", caption: "sent, Gb/s"},
     {field: "rate_mpps", caption: "million a second"},
     {field: "sent_mpps", caption: "sent, million a second", onlyTile: true},
-    ...ownFigures.map(({field, title, unit}) => ({field, caption: `${title.toLowerCase()} ${unit}`})),
+    ...ownFigures.map(({field, title, unit}) => ({field, caption: `${title.toLowerCase()} ${unit}`.trim()})),
     {field: "latency_ns.p50", caption: "median latency, µs", factor: 1e-3},
     {field: "latency_ns.p99", caption: "p99 latency, µs", factor: 1e-3},
     {field: "round_trip_ns.p50", caption: "median round trip, µs", factor: 1e-3, onlyTile: true},

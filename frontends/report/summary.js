@@ -49,7 +49,7 @@ function addPrograms(parent, runs) {
     }
 }
 
-/** A card for the run's section on `key`, if it has one. With a `subject`, its table is of that subject's stages. */
+/** A card for the run's section on `key`, if it has one. With a `subject`, a table of stages has that subject's colours. */
 function addSection(parent, run, key, subject) {
     const section = run.summary.sections.find(each => each.key === key);
     if (!section) {
@@ -61,7 +61,7 @@ function addSection(parent, run, key, subject) {
     if (section.rows.length > 0) {
         addFacts(parts, section.rows);
     }
-    if (section.table.length > 0 && subject) {
+    if (section.table.length > 0 && subject && section.headings[0] === "stage") {
         addStageTable(parts, subject, section.headings, section.table);
     } else if (section.table.length > 0) {
         addTable(parts, section.headings, section.table);

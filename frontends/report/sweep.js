@@ -54,8 +54,11 @@ function addSideBySide(parent, view, subject, open) {
     const keys = [...view.lineAxes, view.x].map(axis => view.axes[axis].key).join(" / ");
     const stages = addStages(parent, runs, subject, `, for each ${keys}`, {onClick: (_, [item]) => item && open(runs[item.index].points)});
     const distribution = runs.length <= mostDistributions ? addDistribution(parent, runs, subject, ["latency_ns"]) : null;
+    const slowed = view.runs(`${subject.key}.slowdown.max`);
+    const slowdowns = slowed.length > mostDistributions ? [] : [["p50", "median"], ["p99", "99th percentile"]]
+        .map(([statistic, name]) => addSlowdown(parent, slowed, subject, [statistic], `, ${name}, for each ${keys}`));
     if (view.hasMeans) {
-        [stages, distribution].filter(Boolean).forEach(card => add(card, "p.note", "Each figure is a mean over the seeds."));
+        [stages, distribution, ...slowdowns].filter(Boolean).forEach(card => add(card, "p.note", "Each figure is a mean over the seeds."));
     }
     if (stages && !distribution) {
         add(stages, "p.note", `Distributions show for up to ${mostDistributions} points. Click a bar for that of its point.`);

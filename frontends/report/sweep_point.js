@@ -34,6 +34,7 @@ function drawPoint(place, view, points) {
         const grid = add(section, "div.grid");
         addStages(grid, [run], subject);
         addStagesOfPoint(grid, run, subject);
+        addSlowdown(grid, [run], subject);
         addDistribution(grid, [run], subject);
     });
     add(place, "h2", "Resources");

@@ -72,6 +72,8 @@ public:
 
     // The run.
 
+    /// For what must be simulated apart from the run, in a child process. No System exists yet.
+    virtual void rehearse(const SystemConfig& /*system*/) {}
     /// Makes the workload of one table, before time zero. `all` has the system, and what workloads share.
     [[nodiscard]] virtual std::unique_ptr<Workload> create(std::size_t index, Workloads& all) const = 0;
 
@@ -135,6 +137,8 @@ public:
     /// The kinds in the order in which results and summaries list them.
     [[nodiscard]] std::vector<const WorkloadKind*> by_role() const;
     [[nodiscard]] bool has_tables() const;
+    /// A copy after each kind's `rehearse`, from which workloads can be created.
+    [[nodiscard]] WorkloadTables rehearsed(const SystemConfig& system) const;
 
     /// The tables of one kind, for code that is about that kind alone.
     template <class Params>

@@ -15,6 +15,7 @@
     KIND(storm_kind) \
     KIND(storage_kind) \
     KIND(collective_kind) \
+    KIND(traffic_kind) \
     /* end of the list */
 // clang-format on
 
@@ -44,6 +45,14 @@ std::vector<const WorkloadKind*> WorkloadTables::by_role() const {
 
 bool WorkloadTables::has_tables() const {
     return std::ranges::any_of(kinds_, [](const auto& kind) { return kind->size() > 0; });
+}
+
+WorkloadTables WorkloadTables::rehearsed(const SystemConfig& system) const {
+    WorkloadTables copy = *this;
+    for (const auto& kind : copy) {
+        kind->rehearse(system);
+    }
+    return copy;
 }
 
 const WorkloadTables& workload_kinds() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <iosfwd>
 #include <map>
 #include <optional>
 #include "sim/base/histogram.h"
@@ -19,9 +20,13 @@ public:
     };
     /// Distributions, each with the name of its field in the workload's results.
     using Distributions = std::vector<std::pair<std::string, const Histogram*>>;
+    /// Gives the stream of a file in the output folder. Workloads that name the same file share it.
+    using FileOpener = std::function<std::ostream&(const std::string& name)>;
 
     virtual ~Workload() = default;
 
+    /// Opens the files that it writes as it runs. It is called before the run, if that has an output folder.
+    virtual void write_files(const FileOpener& /*open*/) {}
     /// Creates and connects what the traffic needs, on the calling thread. Simulated time passes meanwhile.
     virtual void set_up() {}
     /// Starts the workload's threads, without letting time pass. All workloads are set up by then.

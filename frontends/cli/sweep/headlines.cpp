@@ -38,10 +38,10 @@ std::vector<std::string> other_charted_figures() {
     return all;
 }
 
-/// The one of `figures` that the column ends with, or nothing. One sender's share of a flow is no figure.
+/// The one of `figures` that the column ends with, or nothing. Those of one sender, or of one size, are none.
 std::string_view figure_of(std::string_view column, const std::vector<std::string>& figures = headline_figures()) {
     const auto found = std::ranges::find_if(figures, [&](std::string_view each) { return column.ends_with(each); });
-    return found == figures.end() || host_of_field(column) ? std::string_view{} : *found;
+    return found == figures.end() || host_of_field(column) || is_of_one_size(column) ? std::string_view{} : *found;
 }
 
 std::string subject_of(std::string_view column) {

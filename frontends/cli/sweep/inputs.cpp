@@ -62,7 +62,7 @@ void SweepInputs::add_programs(const std::vector<exec::ProgramParams>& programs)
 
 void SweepInputs::add_what_is_named(const Setting& setting) {
     const std::filesystem::path file = setting.folder / unquoted(setting.value);
-    if (setting.key.ends_with(".file")) {
+    if (setting.key.ends_with(".file") || setting.key.ends_with(".cdf")) {
         add_file(file);
     } else if (std::error_code ignored; setting.key == "profile" && is_regular_file(file, ignored) && is_new(file)) {
         add_document(file);

@@ -54,7 +54,8 @@ void copy_point(const std::filesystem::path& from, const std::filesystem::path& 
     if (build.is_object()) {  // a point that was refused or killed has no files of a run
         for (const auto& entry : std::filesystem::directory_iterator{from}) {
             const std::string name = entry.path().filename();
-            if (name == "config.toml" || name == "results.json" || is_name_of_recording(name)) {
+            if (name == "config.toml" || name == "results.json" || is_name_of_recording(name) ||
+                (name != "build.json" && members_of(build, "files").contains(name))) {
                 std::ifstream original{entry.path(), std::ios::binary};
                 if (!copy_stream(original, copy.open(name).stream())) {
                     throw BadInput{entry.path().string() + ": cannot be read"};

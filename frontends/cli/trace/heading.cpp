@@ -68,7 +68,7 @@ bool is_traced_figure_of_a_kind(const std::string& key) {
 bool is_rate_or_latency(const std::string& key) {
     constexpr std::array endings{".goodput_gbps",    ".latency_ns.p50",    ".latency_ns.p99",
                                  ".delivery_ns.p99", ".round_trip_ns.p50", ".round_trip_ns.p99"};
-    return key.find(".senders.host") == std::string::npos &&
+    return key.find(".senders.host") == std::string::npos && !is_of_one_size(key) &&
            (std::ranges::any_of(endings, [&](std::string_view ending) { return key.ends_with(ending); }) ||
             is_traced_figure_of_a_kind(key));
 }
