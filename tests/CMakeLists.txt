@@ -17,7 +17,7 @@ else()
 endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS sim/*.cpp models/*.cpp firmware/*.cpp driver/*.cpp frontends/*.cpp
-     property/*.cpp)
+     property/*.cpp workloads/*.cpp)
 add_executable(rnicsim_tests support/main.cpp support/bench.cpp support/raw_bench.cpp ${sources}
                ../frontends/preload/loops/interpreter.cpp)
 set_source_files_properties(support/main.cpp frontends/tlm_test.cpp ../frontends/preload/loops/interpreter.cpp

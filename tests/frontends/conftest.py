@@ -15,6 +15,7 @@ ROOT = Path(__file__).resolve().parents[2]
 RELEASE = ROOT / "build/bin/rnicsim"
 DEBUG = ROOT / "build-debug/bin/rnicsim"
 SCENARIOS = sorted((ROOT / "testbenches/scenarios").rglob("*.toml"))
+SIZES = ROOT / "testbenches/scenarios/flow_sizes.txt"
 
 
 def command(*arguments: Any, program: Path = RELEASE, folder: Path = ROOT) -> subprocess.CompletedProcess[str]:

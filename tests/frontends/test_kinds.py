@@ -50,7 +50,8 @@ def test_no_shared_file_names_a_kind() -> None:
     """Flows are left out: `explain` is about them, and the format of results and pages has rules for them."""
     others = [kind for kind in KINDS if kind != "flow"]
     assert all(any(names(kind, path.read_text()) for path in sources(folder_of(kind))) for kind in others)
-    assert [(kind, path) for kind in others for path in shared_files(kind) if names(kind, path.read_text())] == []
+    naming = [(kind, path) for kind in others for path in shared_files(kind) if names(kind, path.read_text())]
+    assert naming == [("traffic", ROOT / "frontends/cli/trace/heading.cpp")]  # a trace's word for the end of set-up
     assert [path for path in shared_files("storm") if "storm" in path.read_text().lower()] == []
 
 

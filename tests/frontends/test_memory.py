@@ -1,6 +1,7 @@
 """A scenario that cannot fit in memory is refused, one that fits is not, and none ends in an abort."""
 
 import fcntl
+import itertools
 import os
 import re
 import resource
@@ -56,6 +57,8 @@ SHAPES = {
     "eth.queues": "hosts = 8\n" + "".join(table("generator", to=f"host{host}", count=10) for host in range(8)),
     "storm.processes": table("storm", name="s", processes=150, connections=2),
     "storage.depth": storage(size="256KiB", count=100, queues=28, depth=1024),
+    "collective.chunk": "hosts = 4\n" + table("collective", name="c", op="all_reduce", size="32MiB", chunk="1MiB"),
+    "traffic.qps": "hosts = 4\n" + table("traffic", name="t", file="flows.txt"),
 }
 
 # No estimate foresees the frames that a fault holds for an hour.
@@ -65,6 +68,8 @@ PILES_UP = flow(op="send", transport="ud", size="4KiB", count=10 ** 6) + fault("
 @pytest.mark.parametrize("key", SHAPES)
 def test_a_scenario_runs_in_what_it_takes_and_is_refused_in_much_less(file: Path, key: str) -> None:
     file.write_text(SHAPES[key])
+    file.with_name("flows.txt").write_text("12000\n" + "".join(
+        f"{pair[0]} {pair[1]} 3 64 0\n" for pair in itertools.permutations(range(4), 2)) * 1000)
     peak = peak_of(file)
     refused = limited(file, 0.75 * peak)
     assert refused.returncode == 2 and not file.with_name("out").exists()
@@ -101,6 +106,8 @@ def test_a_run_that_outgrows_its_estimate_ends_with_it_and_keeps_the_earlier_res
 @pytest.mark.parametrize("key", ["flow.threads", "hosts"])
 def test_no_limit_close_to_the_need_ends_in_an_abort(file: Path, key: str) -> None:
     file.write_text(SHAPES[key])
+    file.with_name("flows.txt").write_text("12000\n" + "".join(
+        f"{pair[0]} {pair[1]} 3 64 0\n" for pair in itertools.permutations(range(4), 2)) * 1000)
     peak = peak_of(file)
     for share in [0.9, 0.94, 0.97, 0.99]:
         done = limited(file, share * peak)

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 import pytest
-from conftest import Run, Simulator, command, flow, table
+from conftest import SIZES, Run, Simulator, command, flow, table
 
 SMALL = flow(count=5)
 
@@ -64,7 +64,8 @@ def other_values() -> dict[str, str]:
                 "eth.cqe_coalescing", "link.rate"}
     rows = re.findall(r"^\| `(\w+\.\w+)` \| (\S+) \|", command("params", "--markdown").stdout, re.MULTILINE)
     for key, default in rows:
-        if key.split(".")[0] in ["flow", "replay", "generator", "storm", "storage", "program", "fault"]:
+        if key.split(".")[0] in ["flow", "replay", "generator", "storm", "storage", "collective", "traffic", "program",
+                                 "fault"]:
             continue
         if key not in deciding and default in ["true", "false"]:
             values.setdefault(key, str(default == "false"))
@@ -99,6 +100,8 @@ SHAPES = {
     "plain storm": table("storm", name="s", connections=3, disconnect=True),
     "paced storage": 'cm.link_speed = "ethernet"\n' + table("storage", name="s", size="256KiB", count=5),
     "storage": table("storage", name="s", size="16KiB", count=20, reads=0.5),
+    "collective": "hosts = 3\n" + table("collective", name="c", op="broadcast", size="256KiB", hosts="host0-host1"),
+    "traffic": "hosts = 3\n" + table("traffic", name="t", cdf=str(SIZES), load=0.5, duration="50us"),
 }
 
 

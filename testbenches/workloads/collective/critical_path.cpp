@@ -55,11 +55,14 @@ Verdict PathJudge::judge_way(unsigned from, unsigned to, Time span, double busy_
     // The resources rest while the hosts compute.
     const Suspect* cause = cause_among(suspects);
     const double fullness = cause != nullptr ? Readings::share_of(cause->pressure, busy_share) : 0;
-    for (const auto& [counter, limit] :
-         {std::pair{"retransmitted_packets", "retries"}, std::pair{"rp_throttled_packets", "congestion_control"}}) {
-        if (fullness < nearly_full && group_.system.host(from).counter(counter) > 0) {
-            return {host_name(from), limit};
-        }
+    const Host& sender = group_.system.host(from);
+    const std::uint64_t resent = sender.counter("retransmitted_packets");
+    // Packets that are sent again can fill a wire as well as timeouts can empty it.
+    if (resent > (fullness < nearly_full ? 0 : sender.counter("tx_packets_phy") / 10)) {
+        return {sender.name(), "retries"};
+    }
+    if (fullness < nearly_full && sender.counter("rp_throttled_packets") > 0) {
+        return {sender.name(), "congestion_control"};
     }
     if (cause == nullptr || fullness < least_that_limits) {
         return {host_name(from), "latency"};

@@ -115,6 +115,7 @@ public:
         const TrafficParams& params = tables[index];
         const Format format = params.reading->source.format;
         const bool is_list = format == Format::hpcc || format == Format::conweave;
+        const bool is_all = params.hosts.size() == system.hosts.size() && std::ranges::is_sorted(params.hosts);
         const auto& routes = params.reading->forecast.routes;
         std::vector<unsigned> hosts;
         for (const auto& [host, needs] : params.reading->provision.hosts) {
@@ -122,7 +123,7 @@ public:
         }
         return {{{"start_unit"}, format != Format::htsim, "the traffic is not from an htsim matrix"},
                 {{"origin"}, !is_list && format != Format::htsim, "the traffic has no file with start times"},
-                {{"hosts"}, is_list, "a flow list names the nodes of the topology"},
+                {{"hosts"}, is_list && !is_all, "a flow list names the nodes of the topology"},
                 {{"qps"}, routes.size() == params.reading->forecast.flows, "no host has two flows to another"},
                 relaxed_ordering_rule(system, hosts)};
     }

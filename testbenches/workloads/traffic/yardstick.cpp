@@ -28,16 +28,31 @@ private:
     Time due_{};
 };
 
+/// Sizes below `most` between which the time of a flow is close to a straight line.
+std::set<Bytes> ladder_of_sizes(Bytes most, Bytes window) {
+    std::set<Bytes> sizes{1_B};  // an empty flow reads no memory
+    for (std::int64_t octave = 32; Bytes{octave} < most; octave *= 2) {
+        // Among a few packets it matters how full the last one is.
+        const std::int64_t rungs = octave >= 256 && Bytes{octave} < 64_KiB ? 8 : 1;
+        for (std::int64_t rung = 0; rung < rungs; ++rung) {
+            sizes.insert(Bytes{octave + octave * rung / rungs});
+        }
+    }
+    // The byte after a small window waits for a round trip.
+    for (Bytes size = window; size < 1_MiB && size <= window * 32; size += window) {
+        sizes.insert({size, size + 1_B});
+    }
+    return sizes;
+}
+
 /// The sizes to measure, for flows from `smallest` to `largest`.
 std::set<Bytes> sizes_between(Bytes smallest, Bytes largest, const Forecast& forecast, Bytes window) {
     // Beyond a few windows each further byte takes as long as the one before it.
     const Bytes most = std::max(32_MiB, window * 4);
     std::set<Bytes> sizes = forecast.sizes;
     if (sizes.size() > Forecast::most_sizes) {
-        sizes = {smallest, largest};
-        for (Bytes size = 32_B; size < most; size = size * 2) {
-            sizes.insert({size, size >= 256_B && size < 256_KiB ? Bytes{size.count() * 3 / 2} : size});
-        }
+        sizes = ladder_of_sizes(most, window);
+        sizes.insert({smallest, largest});
     }
     std::erase_if(sizes, [&](Bytes size) { return size < smallest || size > std::min(largest, most); });
     if (largest > most) {
@@ -49,7 +64,8 @@ std::set<Bytes> sizes_between(Bytes smallest, Bytes largest, const Forecast& for
 /// Picoseconds for each flow, or 0 for one that fails.
 std::vector<std::int64_t> time_alone(SystemConfig config, const std::vector<Transfer>& flows,
                                      const ConnectionParams& connections, Bytes window) {
-    constexpr std::uint32_t qps = 16;  // so that few flows meet what another has left of congestion control
+    // On a new QP a flow meets nothing that another has left of congestion control, but all should fit in the cache.
+    const auto qps = static_cast<std::uint32_t>(std::max<std::uint64_t>(1, 1024 / (flows.back().id + 1)));
     config.link.loss = 0;
     config.faults.clear();
     const Source source{.play = [&] { return std::make_unique<OneAtATime>(flows); }};
@@ -106,6 +122,9 @@ Yardstick::Yardstick(const SystemConfig& system, const Forecast& forecast, const
                              .priority = each.example.priority,
                              .tells_receiver = each.tells_receiver});
         }
+    }
+    if (flows.empty()) {
+        return;
     }
     const auto times =
         in_a_child("timing lone flows", flows.size(), [&] { return time_alone(system, flows, connections, window); });

@@ -13,7 +13,7 @@ public:
 
     Goal read() {
         goal_.file = lines_.name();
-        while (lines_.next()) {
+        while (lines_.next("")) {
             if (lines_.number() > UINT32_MAX) {
                 lines_.refuse("the schedule has too many lines");
             }

@@ -38,7 +38,7 @@ Lines Lines::of_file(const std::string& path) {
     return {path, std::move(file)};
 }
 
-bool Lines::next() {
+bool Lines::next(std::string_view comment_marks) {
     words_.clear();
     while (words_.empty()) {
         text_->getline(buffer_.data(), std::ssize(buffer_));
@@ -60,7 +60,7 @@ bool Lines::next() {
         if (trimmed(line_).find('\r') != std::string_view::npos) {
             refuse("has a carriage return within it; allowed: lines that end in LF or CRLF");
         }
-        split_words(line_.substr(0, line_.find('#')), words_);
+        split_words(line_.substr(0, line_.find_first_of(comment_marks)), words_);
     }
     return true;
 }

@@ -20,8 +20,8 @@ public:
     Lines(std::string name, std::unique_ptr<std::istream> text) : name_{std::move(name)}, text_{std::move(text)} {}
     static Lines of_file(const std::string& path);
 
-    /// Goes to the next line that has words before any `#`. False at the end of the file.
-    bool next();
+    /// Goes to the next line that has words before any of the `comment_marks`. False at the end of the file.
+    bool next(std::string_view comment_marks = "#");
     /// These are valid until `next`.
     [[nodiscard]] const std::vector<std::string_view>& words() const { return words_; }
     [[nodiscard]] std::string_view text() const { return line_; }
