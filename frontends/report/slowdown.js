@@ -26,8 +26,12 @@ function addSlowdown(parent, runs, subject, statistics = ["p50", "p99"], caption
         type: "logarithmic", min: 10 ** first, max: 10 ** last,
         afterBuildTicks: axis => axis.ticks = Array.from({length: last - first + 1}, (_, index) => ({value: 10 ** (first + index)})),
         ticks: {callback: (_, index) => `${10 ** ((first + index) % 3)} ${["B", "kB", "MB", "GB", "TB"][Math.floor((first + index) / 3)]}`}});
-    const isWide = points.some(point => point.y > 20);
-    const y = scale("slowdown", isWide ? {type: "logarithmic", suggestedMin: 1} : {suggestedMin: 1, suggestedMax: 1.5});
+    const most = Math.max(...points.map(point => point.y));
+    const rungs = Array.from({length: 30}, (_, index) => [1, 2, 5][index % 3] * 10 ** Math.floor(index / 3));
+    const max = rungs.find(value => value >= most);
+    const y = most <= 20 ? scale("slowdown", {suggestedMin: 1, suggestedMax: 1.5}) : scale("slowdown, logarithmic", {
+        type: "logarithmic", min: Math.min(1, ...points.map(point => point.y)), max, ticks: {callback: value => shown(value)},
+        afterBuildTicks: axis => axis.ticks = rungs.filter(value => value <= max).map(value => ({value}))});
     const tooltip = {callbacks: {label: ({dataset, raw}) =>
         `${dataset.label} ${shown(raw.y)}: ${raw.flows} flows${raw.name === "larger" ? ", the largest" : ` of up to ${raw.name}`}`}};
     return addChart(parent, "Slowdown by size" + caption, "scatter", undefined, datasets,

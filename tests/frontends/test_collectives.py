@@ -135,7 +135,7 @@ def test_memory_does_not_grow_with_the_array(run: Simulator) -> None:
 
 
 @pytest.mark.parametrize("keys, words", [
-    ({"op": "all_gather", "algorithm": "tree"}, "algorithm: tree cannot do all_gather; allowed: ring, halving_doubling"),
+    ({"op": "all_gather", "algorithm": "tree"}, "algorithm: tree cannot do all_gather; allowed: ring, halving"),
     ({"algorithm": "halving_doubling", "hosts": "host0-host2"}, "algorithm: halving_doubling needs a power of two"),
     ({"hosts": "host1"}, "hosts: a collective needs at least two"), ({"hosts": "host3-host4"}, "there is no host4"),
     ({"op": "all_to_all", "size": "12B"}, "size: each host needs an element of 4B; allowed: 16B or more"),

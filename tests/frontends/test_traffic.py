@@ -140,7 +140,7 @@ def test_fct_txt_has_the_columns_and_the_clock_of_its_dialect(run: Simulator) ->
     done = run(listed(run, [(2, 1, 900_000, 0), (2, 1, 10, 5)]))
     assert [line[:6] for line in lines(done)] == [["0b000201", "0b000101", "10001", "100", "10", "2000005000"],
                                                   ["0b000201", "0b000101", "10000", "100", "900000", "2000000000"]]
-    assert list(map(int, lines(done)[1][6:])) == [round(column(done, name)[0]) for name in ["completion_ns", "alone_ns"]]
+    assert lines(done)[1][6:] == [f"{column(done, name)[0]:.0f}" for name in ["completion_ns", "alone_ns"]]
     conweave = from_file(run, "1\n3 0 3 10 2.5", origin="2499ms")
     assert lines(run(conweave))[0][:2] == ["3", "0"] and column(run(conweave), "start_ns") == [1e6]
     assert lines(run(conweave, "traffic.t.fct_format=hpcc"))[0][:2] == ["0b000301", "0b000001"]
@@ -188,6 +188,11 @@ def test_timeout_and_retry_count_decide_when_a_flow_fails(run: Simulator) -> Non
         done = run("nic.ack_timer = 'exact'\n" + listed(run, [(0, 1, 10, 0)], timeout=timeout, retry_count=retries)
                    + fault("drop"), status=1)
         assert column(done, "completion_ns") == [pytest.approx((retries + 1) * 4096 * 2 ** timeout, rel=0.01)]
+
+
+def test_flows_that_can_never_end_are_a_deadlock(run: Simulator) -> None:
+    done = run("switch.mtu = '1500B'\n" + listed(run, [(0, 1, 5000, 0)], timeout=0), status=3)
+    assert 'traffic "t" waits for its flows to end' in done.stderr
 
 
 def test_other_flows_go_on_when_one_host_is_cut_off(run: Simulator) -> None:

@@ -4,6 +4,7 @@
 
 #include <map>
 #include <set>
+#include <tuple>
 #include <vector>
 
 #include "testbenches/workloads/traffic/formats/reading.h"
@@ -18,7 +19,9 @@ struct Route {
 
     static Route of(const Transfer& flow) { return {flow.from, flow.to, flow.priority}; }
     [[nodiscard]] Route back() const { return {to, from, priority}; }
-    friend auto operator<=>(const Route&, const Route&) = default;
+    bool operator<(const Route& other) const {
+        return std::tie(from, to, priority) < std::tie(other.from, other.to, other.priority);
+    }
 };
 
 struct Forecast {

@@ -75,7 +75,7 @@ std::vector<std::int64_t> time_alone(SystemConfig config, const std::vector<Tran
     System system{std::move(config)};
     Carrier carrier{system, "a lone flow", connections, provision};
     system.kernel().set_quantum(1ms);
-    system.run([&] {
+    const auto send_all = [&] {
         carrier.set_up();
         auto schedule = source.play();
         Schedule& lone = *schedule;
@@ -86,7 +86,12 @@ std::vector<std::int64_t> time_alone(SystemConfig config, const std::vector<Tran
                 lone.on_sent(ended.flow, ended.flow.start + ended.completion);
             }
         });
-    });
+    };
+    try {
+        system.run(send_all);
+    } catch (const Stuck&) {
+        return times;  // the real run will get stuck too, and say why
+    }
     return times;
 }
 

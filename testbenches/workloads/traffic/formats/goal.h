@@ -1,6 +1,8 @@
 // The GOAL schedules of LogGOPSim and ATLAHS: for each rank, sends, receives and computation that depend on each other.
 #pragma once
 
+#include <tuple>
+
 #include "testbenches/workloads/traffic/formats/reading.h"
 
 namespace rnicsim::traffic {
@@ -25,7 +27,9 @@ struct Goal {
         bool needs_end = true;  ///< Or else only the start of `before`.
         std::uint32_t after = 0;
 
-        friend auto operator<=>(const Dependency&, const Dependency&) = default;
+        bool operator<(const Dependency& other) const {
+            return std::tie(before, needs_end, after) < std::tie(other.before, other.needs_end, other.after);
+        }
     };
 
     std::string file;

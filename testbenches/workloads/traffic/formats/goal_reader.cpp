@@ -29,7 +29,7 @@ public:
         if (goal_.operations.empty()) {
             lines_.refuse("the schedule ends without an operation");
         }
-        std::ranges::sort(goal_.dependencies);
+        std::sort(goal_.dependencies.begin(), goal_.dependencies.end());
         return std::move(goal_);
     }
 
