@@ -86,12 +86,14 @@ void Outputs::protect_inputs(const std::filesystem::path& scenario_file) const {
     if (is_at(scenario_file, "config.toml") && !says_the_same(scenario_file, to_toml(scenario_))) {
         refuse(scenario_file);
     }
+    std::vector<std::string> inputs{scenario_.system.topology.file};
     for (const auto& kind : scenario_.workloads) {
-        for (const std::string& file : kind->input_files()) {
-            const std::string name = std::filesystem::path{file}.filename();
-            if (is_at(file, name) && folder_.is_own(name)) {
-                refuse(file);
-            }
+        std::ranges::copy(kind->input_files(), std::back_inserter(inputs));
+    }
+    for (const std::string& file : inputs) {
+        const std::string name = std::filesystem::path{file}.filename();
+        if (is_at(file, name) && folder_.is_own(name)) {
+            refuse(file);
         }
     }
 }

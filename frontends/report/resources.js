@@ -4,7 +4,7 @@
 function twoOfAKind(names) {
     const counts = new Map();
     return names.filter(name => {
-        const kind = name.replace(/(host|leaf|spine)\d+/g, "$1");
+        const kind = name.replace(/(host|leaf|spine|edge|agg|^core|to_core)\d+/g, "$1");
         return counts.set(kind, (counts.get(kind) ?? 0) + 1).get(kind) <= 2;
     });
 }

@@ -51,9 +51,10 @@ void add_machines(const Scenario& scenario, MemoryEstimate& estimate) {
             managers.threads += 1;
         }
     }
+    const Wiring wiring{scenario.system};
     const bool has_spines = scenario.system.topology.kind == fabric::TopologyParams::Kind::leaf_spine;
     const Part cables{"the cables and switches", has_spines ? "fabric.spines or hosts" : "hosts",
-                      cost::cable * static_cast<double>(Wiring{scenario.system}.links.size())};
+                      cost::cable * static_cast<double>(wiring.links.size())};
     estimate.parts.insert(estimate.parts.begin(), {frames, buffers, hosts, cables, ethernet, managers});
 }
 

@@ -7,6 +7,7 @@
 #include "frontends/scenario/fabric_tables.h"
 #include "frontends/scenario/profiles.h"
 #include "frontends/scenario/program_tables.h"
+#include "frontends/scenario/topology_reader.h"
 #include "sim/base/printable.h"
 #include "testbenches/workloads/common_params.h"
 #include "testbenches/workloads/support/table_reader.h"
@@ -15,6 +16,7 @@ namespace rnicsim {
 namespace {
 
 constexpr std::string_view host_prefix = "host.";
+constexpr const char* from_commands = "the commands";
 
 std::string profile_names() {
     std::vector<std::string> names;
@@ -78,6 +80,22 @@ void configure_hosts(Scenario& scenario, const Settings& shared, Settings per_ho
     }
 }
 
+/// The file decides how many hosts there are. A `hosts` beside it is only checked.
+void read_topology_file(Scenario& scenario, const Settings& settings) {
+    fabric::TopologyParams& topology = scenario.system.topology;
+    const Setting& file = *last_of(settings, "fabric.file");
+    const std::filesystem::path path = std::filesystem::absolute(file.folder / topology.file);
+    try {
+        topology.graph = std::make_shared<fabric::TopologyFile>(read_topology(traffic::Lines::of_file(path.string())));
+    } catch (const BadInput& error) {
+        reject(file, error.what());
+    }
+    topology.file = std::filesystem::canonical(path).string();
+    if (const Setting* hosts = last_of(settings, "hosts"); hosts == nullptr || hosts->origin == from_commands) {
+        scenario.hosts = static_cast<unsigned>(topology.graph->hosts.size());
+    }
+}
+
 /// The settings must have been checked.
 std::map<std::string, std::string> values_of(const Settings& profile) {
     Scenario scenario;
@@ -123,8 +141,9 @@ void Scenario::describe(Schema& s) {
         [this](std::string_view text) { profile = text; }, [this] { return profile; });
     s.field("seed", system.seed, {0, INT64_MAX},
             "Seed of every random stream. The same scenario and seed give the same results");
-    s.field("hosts", hosts, {1, max_hosts},
-            "Number of hosts, each with one NIC. They are named host0, host1 and so on");
+    s.field(
+        "hosts", hosts, {1, max_hosts},
+        "Number of hosts, each with one NIC. They are named host0, host1 and so on. With fabric.file, that sets it");
     s.field("time_limit", time_limit, any_duration,
             "Simulated time, counted from the start of traffic, after which the run is stopped with exit status 3");
 
@@ -201,7 +220,14 @@ Scenario make_scenario(Document document, const std::vector<std::string>& overri
     schema.check_keys_differ();
     assign(shared, schema);
     check_rules(shared, schema, "the scenario");
+    if (!scenario.system.topology.file.empty()) {
+        read_topology_file(scenario, shared);
+    }
     configure_hosts(scenario, shared, {per_host, settings.end()});
+    if (const std::optional<SystemConfig::Problem> problem = scenario.system.problem()) {
+        const auto is_blamed = [&](const Setting& setting) { return setting.key.ends_with(problem->key); };
+        reject(*std::find_if(settings.rbegin(), settings.rend(), is_blamed), problem->text);
+    }
     scenario.profile_values = values_of(defaults);
     scenario.system.faults = make_faults(document.tables, scenario.system);
     read_workloads(scenario, document.tables, settings);
@@ -229,7 +255,7 @@ Scenario load_commands(const std::filesystem::path& file, const std::vector<std:
                        const std::vector<std::string>& overrides) {
     Document document = file.empty() ? Document{} : read_document(file);
     const std::size_t hosts = std::max<std::size_t>(commands.size(), file.empty() ? 1 : Scenario{}.hosts);
-    document.general.insert(document.general.begin(), {"hosts", std::to_string(hosts), "the commands"});
+    document.general.insert(document.general.begin(), {"hosts", std::to_string(hosts), from_commands});
     add_commands(document, commands);
     return make_scenario(std::move(document), overrides);
 }

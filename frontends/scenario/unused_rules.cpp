@@ -60,21 +60,38 @@ UnusedRules rules_for_system(const Scenario& scenario, const RunUse& run) {
     // What is not acknowledged ends only when its last frame must have arrived.
     const bool waits_for_the_slowest_cable =
         has_feeds || !scenario.programs.empty() || std::ranges::any_of(run.hosts, &HostUse::requests_unreliably);
-    return {
+    using Kind = fabric::TopologyParams::Kind;
+    const Kind kind = system.topology.kind;
+    const bool has_tiers =
+        kind >= Kind::leaf_spine && (kind != Kind::file || system.topology.graph->switches.size() > 1);
+    const bool has_outages =
+        std::ranges::count(system.faults, fabric::FaultParams::Kind::link_down, &fabric::FaultParams::kind) > 0;
+    UnusedRules rules{
         {{"switch.*"}, !system.has_switches(), "there is a cable and no switch"},
         {{"switch.mtu", "switch.buffer", "switch.drop_alpha", "switch.pause_alpha", "switch.resume_offset",
-          "switch.headroom", "switch.ecn*"},
+          "switch.headroom", "switch.ecn*", "switch.queue_limit", "switch.trimming"},
          !run.hosts_send_frames,
          "no host sends through a switch"},
-        {{"switch.drop_alpha"}, system.link.pfc, "link.pfc is true, so that switches pause by switch.pause_alpha"},
-        {{"switch.pause_alpha", "switch.resume_offset", "switch.headroom"}, !system.link.pfc, "link.pfc is false"},
+        {{"switch.drop_alpha", "switch.trimming"},
+         system.link.lossless() == 0xff,
+         "link.pfc is true, so that switches pause by switch.pause_alpha"},
+        {{"switch.pause_alpha", "switch.resume_offset", "switch.headroom", "link.lossless_priorities"},
+         !system.link.pfc,
+         "link.pfc is false"},
+        {{"switch.routing", "switch.adaptive_*"}, system.has_switches() && !has_tiers, "there is only one switch"},
         {{"switch.ecn_*"}, !system.switches.ecn, "switch.ecn is false"},
         {{"switch.ecn*"}, std::ranges::none_of(run.hosts, &HostUse::speaks_roce), "only RoCE packets are marked"},
-        {{"fabric.hosts_per_leaf", "fabric.spines", "fabric.uplink_rate"},
-         system.topology.kind != fabric::TopologyParams::Kind::leaf_spine,
-         "fabric.topology is not leaf_spine"},
+        {{"fabric.hosts_per_leaf", "fabric.spines"}, kind != Kind::leaf_spine, "fabric.topology is not leaf_spine"},
         {{"fabric.uplink_rate"},
-         scenario.hosts <= system.topology.hosts_per_leaf && !waits_for_the_slowest_cable,
+         kind != Kind::leaf_spine && kind != Kind::fat_tree,
+         "fabric.topology is not leaf_spine or fat_tree"},
+        {{"fabric.radix"}, kind != Kind::fat_tree, "fabric.topology is not fat_tree"},
+        {{"fabric.file_*"}, kind != Kind::file, "fabric.topology is not file"},
+        {{"link.rate", "link.latency"}, kind == Kind::file, "fabric.file gives each link its own"},
+        {{"fabric.reroute*"}, !has_tiers || !has_outages, "no link between two switches goes down"},
+        {{"fabric.reroute_delay"}, !system.topology.reroute, "fabric.reroute is false"},
+        {{"fabric.uplink_rate"},
+         kind == Kind::leaf_spine && scenario.hosts <= system.topology.hosts_per_leaf && !waits_for_the_slowest_cable,
          "all hosts are on one leaf, by fabric.hosts_per_leaf"},
         {{"link.loss"}, !run.hosts_send_frames && !has_feeds, "all traffic loops back inside its NIC"},
         {{"exec.*"}, scenario.programs.empty(), "no program runs"},
@@ -83,6 +100,10 @@ UnusedRules rules_for_system(const Scenario& scenario, const RunUse& run) {
          !run.may_record(record::timeline) && !run.may_record(record::vcd),
          "there is no --record timeline or vcd"},
     };
+    if (system.has_switches()) {
+        add_idle_block_rule(rules, "switch.", "routing", system.switches.routing);
+    }
+    return rules;
 }
 
 UnusedRules rules_for_host(const Scenario& scenario, const RunUse& run, std::size_t index) {
@@ -120,6 +141,13 @@ UnusedRules rules_for_host(const Scenario& scenario, const RunUse& run, std::siz
          host.driver.shared_doorbells == 0,
          "driver.shared_doorbells is 0"},
         {{"pcie.dllp_interval"}, host.pcie.has_flits(), "generation 6 has room for Acks and credits in each flit"},
+        {{"nic.ack_interval", "nic.ack_timer", "nic.least_timeout", "nic.first_adaptive_timeout",
+          "nic.coarse_timer_lag"},
+         host.nic.recovery.name() == "selective",
+         "selective repeat has timers of its own, and acknowledges each packet"},
+        {{"nic.recovery", "nic.selective_*", "nic.multipath", "nic.spray_*", "nic.reps_*"},
+         !use.has_connections,
+         "there is no RC QP on {}"},
         {{"nic.least_timeout", "nic.first_adaptive_timeout"},
          host.nic.ack_timer != nic::NicParams::AckTimer::adaptive,
          "nic.ack_timer is not adaptive"},
@@ -140,7 +168,7 @@ UnusedRules rules_for_host(const Scenario& scenario, const RunUse& run, std::siz
         {congestion, !run.may_signal_congestion && (control == "none" || control == "dcqcn"),
          "no switch marks packets with ECN"},
         {congestion, !use.has_connections, "there is no RC or UC QP on {}"},
-        {{"nic.congestion_control", "nic.dcqcn_*"},
+        {{"nic.congestion_control", "nic.dcqcn_*", "nic.hpcc_*", "nic.swift_*", "nic.nscc_*"},
          !use.posts_sends && !use.answers_reads,
          "no data is sent from {}, and it is the sender that slows down"},
         {{"nic.ack_cycles"}, !use.has_connections, "there is no RC or UC QP on {}"},

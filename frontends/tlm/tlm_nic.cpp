@@ -6,6 +6,7 @@
 #include "frontends/tlm/pcie_adapter.h"
 #include "models/card/card.h"
 #include "testbenches/system/host.h"
+#include "testbenches/system/network_facts.h"
 
 namespace rnicsim {
 
@@ -14,16 +15,21 @@ struct TlmNic::Board {
         : all{std::move(settings)},
           config{all.hosts.at(index)},
           scope{kernel, trace, name, all.seed},
-          card{"card", scope, {config.pcie, config.nic, all.link, mac_of_host(index), config.firmware.clock}, frames},
+          card{"card",
+               scope,
+               {config.pcie, config.nic, all.link_of(index), mac_of_host(index), config.firmware.clock,
+                network_facts(all, wiring, index)},
+               frames},
           firmware{config.firmware, card.nic.core(), card.nic.tables(), scope.site("firmware")},
           pcie{"pcie", kernel, card.function},
-          ethernet{"ethernet", kernel, all.link, card.port, frames} {
+          ethernet{"ethernet", kernel, all.link_of(index), card.port, frames} {
         card.plug_into(pcie, pcie);
         card.port.cable(ethernet);
         kernel.spawn(name + ": firmware", Thread::Role::daemon, [this] { firmware.run(); });
     }
 
     const SystemConfig all;
+    const Wiring wiring{all};
     const HostConfig& config;
     Kernel kernel{Kernel::Mode::embedded};
     TraceWriter trace;

@@ -15,6 +15,7 @@ public:
         const fabric::LinkParams& link;
         wire::Mac mac{};
         Frequency firmware_clock;
+        nic::NetworkFacts network;
     };
 
     Card(const sc_core::sc_module_name& name, Scope& scope, const Params& params, fabric::FramePool& frames);

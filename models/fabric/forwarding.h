@@ -1,4 +1,4 @@
-// What a switch reads and writes in a frame, and which ports it chooses.
+// What a switch reads and writes in a frame, and whose address it has.
 #pragma once
 
 #include <unordered_map>
@@ -33,20 +33,6 @@ private:
     static std::uint64_t key_of(const wire::Mac& address) { return load<std::uint64_t>(address); }
 
     std::unordered_map<std::uint64_t, std::uint32_t> hosts_;
-};
-
-/// A switch's place in the tree. Its first ports lead down, each to a run of hosts; the rest lead up.
-struct Position {
-    std::string name;
-    std::uint32_t first_host = 0;
-    std::uint32_t hosts_per_port = 1;
-    std::uint32_t down_ports = 0;
-    std::uint32_t up_ports = 0;
-
-    [[nodiscard]] std::optional<std::uint32_t> port_down_to(std::uint32_t host) const {
-        const std::uint32_t port = (host - first_host) / hosts_per_port;
-        return host >= first_host && port < down_ports ? std::optional{port} : std::nullopt;
-    }
 };
 
 }  // namespace rnicsim::fabric

@@ -28,6 +28,8 @@ public:
         service = {};
     }
 
+    void cut_to(std::uint32_t size) { size_ = size; }
+
     /// The frame leaves the NIC that made it. A request that needs no answer ends its stages here.
     void leave(Interval on_wire) {
         passage.on_wire = on_wire;

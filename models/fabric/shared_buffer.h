@@ -13,8 +13,8 @@ namespace rnicsim::fabric {
 /// All that can still arrive at a switch's port once it has decided to pause the other end.
 Bytes headroom_for(const LinkParams& link, const SwitchParams& params);
 
-/// With PFC, the limit is on what came in by a port: beyond it the port pauses that priority, and frames go to its
-/// headroom. Without, the limit is on what waits to leave by a port, and frames beyond it are dropped.
+/// On a lossless priority, the limit is on what came in by a port: beyond it the port pauses that priority, and frames
+/// go to its headroom. On a lossy one, the limit is on what waits to leave by a port, and frames beyond it are dropped.
 class SharedBuffer {
 public:
     struct Charge {
@@ -22,9 +22,13 @@ public:
         std::uint32_t output;
         std::uint8_t priority;
         Bytes size;
+        bool goes_ahead = false;  ///< It waits in the queue of trimmed packets, which may be twice as long.
     };
 
-    SharedBuffer(const SwitchParams& params, bool pfc) : params_{params}, pfc_{pfc} {}
+    /// `lossless` has a bit for each priority.
+    SharedBuffer(const SwitchParams& params, std::uint8_t lossless) : params_{params}, lossless_{lossless} {}
+
+    [[nodiscard]] bool is_lossless(std::uint8_t priority) const { return (unsigned{lossless_} >> priority & 1U) != 0; }
 
     void add_port(Bytes headroom) { ports_.push_back({.headroom = headroom}); }
 
@@ -46,14 +50,18 @@ private:
         std::array<Bytes, wire::priorities> in_shared{};
         std::array<Bytes, wire::priorities> in_headroom{};
         std::array<Bytes, wire::priorities> queued{};
+        std::array<Bytes, wire::priorities> queued_ahead{};
         std::uint8_t paused = 0;
     };
 
+    Bytes& queue_of(const Charge& frame) {
+        return (frame.goes_ahead ? ports_[frame.output].queued_ahead : ports_[frame.output].queued)[frame.priority];
+    }
     [[nodiscard]] Bytes room() const { return params_.buffer - shared_; }
     [[nodiscard]] Bytes threshold(double alpha) const;
 
     SwitchParams params_;
-    bool pfc_;
+    std::uint8_t lossless_;
     std::vector<Accounts> ports_;
     Bytes shared_;
     Bytes used_;

@@ -11,6 +11,7 @@ Transceiver::Transceiver(Scope& scope, const LinkParams& params, const wire::Mac
       address_{address},
       frames_{frames},
       pipeline_{pipeline},
+      queues_{params.ets_weights},
       alarm_{scope.queue(), [this] { transmit_next(); }},
       arriving_{scope.queue(), [this](FramePtr& frame) { receive(std::move(frame)); }},
       tx_packets_{scope.counters.declare("tx_packets_phy", "Frames sent, pause frames included")},
@@ -48,7 +49,8 @@ void Transceiver::send_now(PriorityQueues::Entry entry) {
 }
 
 void Transceiver::hold_off(std::uint8_t priorities) {
-    if (params_.pfc && priorities != holding_) {
+    priorities &= params_.lossless();
+    if (priorities != holding_) {
         held_ = time_holding();
         holding_since_ = scope_.now();
         holding_ = priorities;
@@ -133,8 +135,8 @@ void Transceiver::receive(FramePtr frame) {
 
 void Transceiver::obey(const wire::Pause& pause) {
     ++rx_pauses_;
-    for (std::size_t priority = 0; priority < wire::priorities && params_.pfc; ++priority) {
-        if ((unsigned{pause.enabled} >> priority & 1U) != 0) {
+    for (std::size_t priority = 0; priority < wire::priorities; ++priority) {
+        if ((unsigned{pause.enabled} >> priority & unsigned{params_.lossless()} >> priority & 1U) != 0) {
             pause_until(priority, scope_.now() + wire::Pause::quantum * pause.quanta.at(priority) / params_.rate);
         }
     }

@@ -27,6 +27,8 @@ public:
     /// For how long the other end has paused this one, and this one the other. Both are summed over priorities.
     [[nodiscard]] Time time_paused() const;
     [[nodiscard]] Time time_holding() const;
+    [[nodiscard]] BitRate rate() const { return params_.rate; }
+    [[nodiscard]] bool is_paused(std::uint8_t priority) const { return queues_.paused_until(priority) > scope_.now(); }
     [[nodiscard]] Time oldest_waiting() const { return queues_.oldest(); }
 
 protected:
@@ -43,6 +45,7 @@ protected:
     void transmit(FramePtr frame, Time ready);
     [[nodiscard]] Scope& scope() const { return scope_; }
     [[nodiscard]] const Resource& outgoing_wire() const { return wire_; }
+    PriorityQueues& queues() { return queues_; }
 
 private:
     void schedule();

@@ -11,9 +11,8 @@ Iommu::Iommu(const MemoryParams& params, Counters& counters, Gauges& gauges)
     gauges.add("memory.iommu", "", walking_, params.page_walkers);
 }
 
-void Iommu::translate(const Burst& tlps, unsigned order, Time& passed) {
-    constexpr std::uint64_t orders = 32;
-    passed = std::max(passed, look_up((tlps.address / page_size >> order) * orders + order, tlps.times.front()));
+void Iommu::translate(const Burst& tlps, BusAddress page, Time& passed) {
+    passed = std::max(passed, look_up(page, tlps.times.front()));
     for (Time& time : tlps.times) {
         time = std::max(time, passed);
     }

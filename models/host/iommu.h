@@ -16,9 +16,9 @@ public:
     Iommu(const MemoryParams& params, Counters& counters, Gauges& gauges);
 
     [[nodiscard]] bool has_cost() const { return entries_ > 0; }
-    /// These change the times from those of arrival to when each TLP goes on. The page has 4 KiB times two to `order`.
-    void translate_writes(const Burst& tlps, unsigned order) { translate(tlps, order, writes_passed_); }
-    void translate_reads(const Burst& tlps, unsigned order) { translate(tlps, order, reads_passed_); }
+    /// These change the times from those of arrival to when each TLP goes on. `page` is where their page begins.
+    void translate_writes(const Burst& tlps, BusAddress page) { translate(tlps, page, writes_passed_); }
+    void translate_reads(const Burst& tlps, BusAddress page) { translate(tlps, page, reads_passed_); }
 
 private:
     struct Entry {
@@ -26,7 +26,7 @@ private:
         Time known_from;
     };
 
-    void translate(const Burst& tlps, unsigned order, Time& passed);
+    void translate(const Burst& tlps, BusAddress page, Time& passed);
     /// Returns when the page's translation is there.
     Time look_up(std::uint64_t page, Time asked);
 

@@ -23,7 +23,13 @@ BusAddress Memory::allocate_huge(std::uint64_t pages, std::uint8_t order) {
         page.mapped = true;
         page.order = order & 0x7fU;
     }
-    return base + first * page_size;
+    return huge_starts_.emplace_back(base + first * page_size);
+}
+
+BusAddress Memory::start_of_page(BusAddress address) const {
+    const unsigned order = page_order_at(address);
+    const BusAddress origin = order == 0 ? 0 : std::ranges::upper_bound(huge_starts_, address)[-1];
+    return address - (address - origin) % (page_size << order);
 }
 
 unsigned Memory::page_order_at(BusAddress address) const {

@@ -62,6 +62,8 @@ public:
     /// So many pages of 4 KiB in a row, which make up pages that are larger by two to the power `order`.
     BusAddress allocate_huge(std::uint64_t pages, std::uint8_t order);
     [[nodiscard]] unsigned page_order_at(BusAddress address) const;
+    /// Where the page of any size begins that holds this address. Huge pages are packed, and so are not aligned.
+    [[nodiscard]] BusAddress start_of_page(BusAddress address) const;
     /// From now on a page that has not been written shows the bytes of another, which must outlive it.
     void mirror(BusAddress page, BusAddress original);
     /// A page whose bytes are those at `address` of the lender.
@@ -123,6 +125,7 @@ private:
     std::vector<Page> pages_;
     std::deque<BusAddress> free_pages_;     ///< It grows in small steps, by what freed pages have left of the heap.
     std::vector<std::uint32_t> originals_;  ///< By page, up to the last mirror.
+    std::vector<BusAddress> huge_starts_;   ///< Of each call of `allocate_huge`.
     const DmaCache* cache_ = nullptr;
     PendingWrites pending_;
     std::unordered_map<BusAddress, Loan> loans_;

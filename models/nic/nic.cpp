@@ -37,7 +37,8 @@ BusAddress in_device_memory(std::uint32_t offset_in_bar) {
 
 struct Nic::Blocks {
     Blocks(Scope& scope, const NicParams& params, const Board& board, fabric::FramePool& frames)
-        : chip{scope, params, board.mac, board.port_rate, frames}, core{"control_core", chip, board.firmware_clock} {}
+        : chip{scope, params, board.mac, board.port_rate, frames, board.network},
+          core{"control_core", chip, board.firmware_clock} {}
 
     void bind_outside(Nic& nic);
     void bind_send_side();
@@ -225,6 +226,8 @@ std::vector<std::string> Nic::waiting_qps() const {
 QpTally Nic::tally_of(std::uint32_t qp) const { return blocks_->chip.qps[qp].tally; }
 
 void Nic::observe_payload(std::uint32_t qp, PayloadObserver& observer) { blocks_->chip.qps[qp].observer = &observer; }
+
+void Nic::check_ordering(OrderingChecker checker) { blocks_->chip.ordering_checker = std::move(checker); }
 
 bool Nic::has_dealt_with(Time time) const { return blocks_->receive.oldest_arrival() > time; }
 

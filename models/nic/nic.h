@@ -4,6 +4,8 @@
 #include <memory>
 
 #include "models/fabric/port_interfaces.h"
+#include "models/host/burst.h"
+#include "models/nic/blocks/network_facts.h"
 #include "models/nic/params.h"
 #include "models/nic/qp_tally.h"
 #include "models/pcie/ports.h"
@@ -20,6 +22,7 @@ public:
         wire::Mac mac{};
         BitRate port_rate;
         Frequency firmware_clock;
+        NetworkFacts network;
     };
 
     sc_core::sc_port<pcie::Dma> dma{"dma"};
@@ -38,6 +41,8 @@ public:
 
     /// The QP must exist, and the observer last for as long as packets may come.
     void observe_payload(std::uint32_t qp, PayloadObserver& observer);
+    /// Tells of each payload that is placed before one which comes earlier in its QP's order, and of that earlier one.
+    void check_ordering(std::function<void(const host::DeviceWrite& later, const host::DeviceWrite& earlier)> checker);
     /// Whether every frame that had arrived by `time` has been written to memory or dropped.
     [[nodiscard]] bool has_dealt_with(Time time) const;
 

@@ -6,7 +6,9 @@
 #include "models/nic/blocks/coalescing_policy.h"
 #include "models/nic/blocks/congestion_control.h"
 #include "models/nic/blocks/moderation.h"
+#include "models/nic/blocks/multipath.h"
 #include "models/nic/blocks/rate_limiter.h"
+#include "models/nic/blocks/recovery.h"
 #include "models/nic/blocks/rss_unit.h"
 #include "models/nic/blocks/send_scheduler.h"
 #include "models/nic/blocks/wqe_handler.h"
@@ -28,6 +30,11 @@ constexpr auto choice_keys = std::to_array<ChoiceKey>({
      "The block that chooses which line makes room in a full cache of contexts, keys or translations"},
     {"congestion_control", &NicParams::congestion_control,
      "The block that sets each QP's rate and window from congestion notifications, ACKs and losses"},
+    {"recovery", &NicParams::recovery,
+     "The block that decides which packets of an RC QP are sent again. go_back_n is plain RoCEv2, and selective is "
+     "after IRN"},
+    {"multipath", &NicParams::multipath,
+     "The block that chooses a path for each packet of an RC QP, by its UDP source port"},
     {"moderation", &NicParams::moderation,
      "The block that decides when an armed CQ raises its event. count_or_period follows ibv_modify_cq"},
     {"coalescing_policy", &NicParams::coalescing_policy,
@@ -42,6 +49,8 @@ NicParams::NicParams()
     : scheduler{SendScheduler::registry()},
       cache_replacement{CacheReplacement::registry()},
       congestion_control{CongestionControl::registry()},
+      recovery{Recovery::registry()},
+      multipath{Multipath::registry()},
       moderation{Moderation::registry()},
       coalescing_policy{CoalescingPolicy::registry()},
       rate_limiter{RateLimiter::registry()},
@@ -117,6 +126,8 @@ void NicParams::describe_sizes(Schema& s) {
             "Room for packets between the scheduler and the wire, for each priority");
     s.field("receive_buffer", receive_buffer, {8_KiB, 1_GiB},
             "Room for frames between the wire and PCIe. A frame that does not fit is dropped");
+    s.flag("buffer_per_priority", buffer_per_priority,
+           "Whether each priority has a receive buffer of its own, with its own pauses and turns, or all share one");
     s.field("pause_threshold", pause_threshold, {1_B, 1_GiB},
             "Fill of the receive buffer above which the NIC sends pause frames");
     s.field("resume_threshold", resume_threshold, {0_B, 1_GiB},
@@ -147,7 +158,9 @@ void NicParams::describe_sizes(Schema& s) {
 }
 
 void NicParams::describe_caches(Schema& s) {
-    s.field("qp_cache_entries", qp_cache_entries, {1, abi::max_qps}, "How many QP contexts the chip holds");
+    s.field("qp_cache_entries", qp_cache_entries, {1, abi::max_qps},
+            "How many QP contexts of nic.qp_context_size the chip holds. It holds fewer of those that nic.recovery "
+            "makes larger");
     s.field("qp_context_size", qp_context_size, {16_B, Bytes{platform::context_slot_bytes}},
             "Size of a QP context, which a cache miss reads from host memory and an eviction writes back");
     s.field("translation_cache_entries", translation_cache_entries, {1, 1U << 24U},

@@ -40,6 +40,7 @@ struct NicParams {
     Bytes receive_buffer = 512_KiB;
     Bytes pause_threshold = 256_KiB;
     Bytes resume_threshold = 192_KiB;
+    bool buffer_per_priority = true;
     bool raw_loopback = false;
 
     std::uint32_t qp_cache_entries = 2048;
@@ -76,6 +77,8 @@ struct NicParams {
     BlockChoice scheduler;
     BlockChoice cache_replacement;
     BlockChoice congestion_control;
+    BlockChoice recovery;
+    BlockChoice multipath;
     BlockChoice moderation;
     BlockChoice coalescing_policy;
     BlockChoice rate_limiter;

@@ -34,6 +34,7 @@ struct QpTally {
     Time paced{};
     Time paid{};          ///< What its packets take at the rate of its limit.
     Time throttled{};     ///< By congestion control.
+    Stopwatch capped;     ///< By the bitmap or the cap of its recovery.
     Stopwatch not_ready;  ///< After RNR NAKs.
     Time timed_out{};
     Stopwatch recovering;  ///< Waiting for timeouts and after RNR NAKs, and sending packets again.

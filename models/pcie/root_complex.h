@@ -19,14 +19,14 @@ public:
 
     host::Service accept_writes(const host::Burst& tlps, bool relaxed) override {
         if (iommu_.has_cost() && tlps.address != host::Cpu::interrupt_address) {
-            iommu_.translate_writes(tlps, memory_.page_order_at(tlps.address));
+            iommu_.translate_writes(tlps, memory_.start_of_page(tlps.address));
         }
         return controller_.write(tlps, relaxed);
     }
     void deliver_writes(const host::Burst& tlps, ByteView bytes) override;
     host::Service accept_reads(const host::Burst& requests, bool relaxed) override {
         if (iommu_.has_cost()) {
-            iommu_.translate_reads(requests, memory_.page_order_at(requests.address));
+            iommu_.translate_reads(requests, memory_.start_of_page(requests.address));
         }
         return controller_.read(requests, relaxed);
     }

@@ -22,6 +22,11 @@ std::string describe_extensions(const RoceHeaders& headers) {
     if (info.has_aeth()) {
         text += fmt::format(" syndrome={:#x} msn={}", headers.syndrome, headers.msn);
     }
+    if (info.is_selective() && info.has_aeth()) {
+        text += fmt::format(" expected={}", headers.expected_psn);
+    } else if (info.is_selective() && info.needs_receive()) {
+        text += fmt::format(" receive={} offset={}", headers.receive_number, headers.offset);
+    }
     if (info.operation == Operation::atomic_acknowledge) {
         text += fmt::format(" original={:#x}", headers.operand);
     }
@@ -40,12 +45,17 @@ std::string describe_management(const RocePacket& packet) {
 }  // namespace
 
 std::string describe(ByteView frame) {
-    if (RocePacket packet; decode(frame, packet) == Verdict::valid) {
+    RocePacket packet;
+    const Verdict verdict = decode(frame, packet);
+    if (verdict == Verdict::trimmed) {
+        return fmt::format("trimmed qp={:#x} psn={}", packet.headers.destination_qp, packet.headers.psn.value());
+    }
+    if (verdict == Verdict::valid) {
         const RoceHeaders& headers = packet.headers;
         return fmt::format("{} qp={:#x} psn={} bytes={}{}{} ackreq={:d} icrc={:08x}", headers.info().name,
                            headers.destination_qp, headers.psn.value(), packet.payload.size(),
                            describe_extensions(headers) + describe_management(packet),
-                           (headers.traffic_class & ecn::bits) == ecn::congested ? " ecn=ce" : "", headers.ack_request,
+                           headers.is_marked() ? " ecn=ce" : "", headers.ack_request,
                            load<boost::endian::little_uint32_t>(frame.last(sizeof(std::uint32_t))).value());
     }
     if (const auto pause = decode_pause(frame)) {

@@ -9,8 +9,9 @@
 
 namespace rnicsim::wire {
 
-/// The top three bits of an opcode.
-enum class Transport : std::uint8_t { rc = 0x00, uc = 0x20, ud = 0x60, congestion = 0x80 };
+/// The top three bits of an opcode. `selective` is RC with selective repeat, in the range that is left to
+/// manufacturers.
+enum class Transport : std::uint8_t { rc = 0x00, uc = 0x20, ud = 0x60, congestion = 0x80, selective = 0xc0 };
 
 enum class Operation : std::uint8_t {
     send,
@@ -36,12 +37,19 @@ struct OpcodeInfo {
     Extra extra = Extra::none;
 
     [[nodiscard]] constexpr Transport transport() const { return static_cast<Transport>(code & 0xe0U); }
+    [[nodiscard]] constexpr bool is_selective() const { return transport() == Transport::selective; }
+    [[nodiscard]] constexpr bool is_reliable() const { return transport() == Transport::rc || is_selective(); }
+    [[nodiscard]] constexpr bool is_fetch() const { return operation == Operation::read_request || is_atomic(); }
+    /// A WRITE with immediate takes its receive WQE only at its last packet.
+    [[nodiscard]] constexpr bool needs_receive() const {
+        return operation == Operation::send || extra == Extra::immediate;
+    }
     [[nodiscard]] constexpr bool is_response() const { return operation >= Operation::read_response; }
     [[nodiscard]] constexpr bool is_atomic() const {
         return operation == Operation::compare_swap || operation == Operation::fetch_add;
     }
     [[nodiscard]] constexpr bool has_reth() const {
-        return operation == Operation::read_request || (operation == Operation::write && first);
+        return operation == Operation::read_request || (operation == Operation::write && (first || is_selective()));
     }
     [[nodiscard]] constexpr bool has_aeth() const { return is_response() && (first || last); }
 };
@@ -85,6 +93,29 @@ inline constexpr auto opcodes = std::to_array<OpcodeInfo>({
     {0x64, "ud_send", Operation::send},
     {0x65, "ud_send_imm", Operation::send, true, true, Extra::immediate},
     {0x81, "cnp", Operation::notify_congestion},
+    {0xc0, "sr_send_first", Operation::send, true, false},
+    {0xc1, "sr_send_middle", Operation::send, false, false},
+    {0xc2, "sr_send_last", Operation::send, false, true},
+    {0xc3, "sr_send_last_imm", Operation::send, false, true, Extra::immediate},
+    {0xc4, "sr_send_only", Operation::send},
+    {0xc5, "sr_send_only_imm", Operation::send, true, true, Extra::immediate},
+    {0xc6, "sr_write_first", Operation::write, true, false},
+    {0xc7, "sr_write_middle", Operation::write, false, false},
+    {0xc8, "sr_write_last", Operation::write, false, true},
+    {0xc9, "sr_write_last_imm", Operation::write, false, true, Extra::immediate},
+    {0xca, "sr_write_only", Operation::write},
+    {0xcb, "sr_write_only_imm", Operation::write, true, true, Extra::immediate},
+    {0xcc, "sr_read_request_only", Operation::read_request},
+    {0xd0, "sr_read_response", Operation::read_response},
+    {0xd1, "sr_acknowledge", Operation::acknowledge},
+    {0xd2, "sr_atomic_acknowledge", Operation::atomic_acknowledge},
+    {0xd3, "sr_compare_swap", Operation::compare_swap},
+    {0xd4, "sr_fetch_add", Operation::fetch_add},
+    {0xd6, "sr_send_last_invalidate", Operation::send, false, true, Extra::key_to_invalidate},
+    {0xd7, "sr_send_only_invalidate", Operation::send, true, true, Extra::key_to_invalidate},
+    {0xd8, "sr_read_request_first", Operation::read_request, true, false},
+    {0xd9, "sr_read_request_middle", Operation::read_request, false, false},
+    {0xda, "sr_read_request_last", Operation::read_request, false, true},
 });
 
 /// Null for a code that is not in `opcodes`.

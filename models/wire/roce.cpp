@@ -1,57 +1,20 @@
 #include "models/wire/roce.h"
 
 #include "models/wire/crc.h"
+#include "models/wire/roce_layout.h"
 
 namespace rnicsim::wire {
 namespace {
-
-struct Bth {
-    std::uint8_t opcode;
-    std::uint8_t flags;  // solicited, migration request, two bits of pad count, four of version
-    Be16 pkey;
-    std::uint8_t congestion;
-    Be24 destination_qp;
-    std::uint8_t ack_request;
-    Be24 psn;
-};
-
-/// What every packet has after its IP header.
-struct Common {
-    UdpHeader udp;
-    Bth bth;
-};
 
 using Icrc = boost::endian::little_uint32_t;
 
 constexpr unsigned top_bit = 0x80;
 constexpr unsigned migration_bit = 0x40;
-constexpr unsigned becn_bit = 0x40;
+
 constexpr unsigned pad_shift = 4;
 constexpr unsigned version_bits = 0x0f;
 constexpr std::uint32_t ipv6_version = 6U << 28U;
 constexpr unsigned ipv6_class_shift = 20;
-
-/// Where a frame's headers are.
-struct Outline {
-    explicit Outline(bool tagged, bool ipv4)
-        : ip{sizeof(EthernetHeader) + (tagged ? sizeof(VlanTag) : 0)},
-          udp{ip + (ipv4 ? sizeof(Ipv4Header) : sizeof(Ipv6Header))},
-          type{ipv4 ? ether_type::ipv4 : ether_type::ipv6} {}
-
-    static Outline of(ByteView frame) {
-        const bool tagged = ether_type_of(frame) == ether_type::vlan;
-        const std::uint16_t type = load<Be16>(frame, offsetof(EthernetHeader, type) + (tagged ? sizeof(VlanTag) : 0));
-        Outline outline{tagged, type == ether_type::ipv4};
-        outline.type = type;
-        return outline;
-    }
-
-    [[nodiscard]] bool is_ipv4() const { return type == ether_type::ipv4; }
-
-    std::size_t ip;
-    std::size_t udp;
-    std::uint16_t type;
-};
 
 /// Calls `field(type on the wire, value)` for each field of the extension headers, in their order.
 template <class Headers, class Field>
@@ -71,6 +34,14 @@ constexpr void for_each_extension(const OpcodeInfo& info, Headers& headers, Fiel
         field(std::uint8_t{}, headers.syndrome);
         field(Be24{}, headers.msn);
     }
+    if (info.is_selective()) [[unlikely]] {
+        if (info.has_aeth()) {
+            field(Be32{}, headers.expected_psn);
+        } else if (info.needs_receive()) {
+            field(Be32{}, headers.receive_number);
+            field(Be32{}, headers.offset);
+        }
+    }
     if (info.is_atomic() || info.operation == Operation::atomic_acknowledge) {
         field(Be64{}, headers.operand);
     }
@@ -83,7 +54,7 @@ constexpr void for_each_extension(const OpcodeInfo& info, Headers& headers, Fiel
 }
 
 std::size_t extension_size(const RoceHeaders& headers) {
-    std::size_t size = 0;
+    std::size_t size = headers.signals.telemetry != Telemetry::none ? telemetry_size : 0;
     for_each_extension(headers.info(), headers, [&](auto type, auto /*value*/) { size += sizeof type; });
     return size;
 }
@@ -109,7 +80,9 @@ std::uint32_t icrc_of(ByteView packet) {
     mask(masked.ip);
     masked.common.udp.checksum = 0xffff;
     masked.common.bth.congestion = 0xff;
-    return crc_of(view_of(masked), packet.subspan(sizeof(IpHeader) + sizeof(Common)));
+    const ByteView rest = packet.subspan(sizeof(IpHeader) + sizeof(Common));
+    const bool changes = masked.common.bth.telemetry() == Telemetry::gathering;
+    return crc_of(view_of(masked), changes ? rest.subspan(telemetry_size) : rest);
 }
 
 std::uint32_t icrc_of(ByteView frame, const Outline& outline, std::size_t end) {
@@ -167,9 +140,30 @@ Verdict decode_ip(const Ipv6Header& ip, RoceHeaders& headers, std::size_t& lengt
     return is_ipv4(ip.source) || is_ipv4(ip.destination) ? Verdict::malformed : Verdict::valid;
 }
 
-bool is_to_roce_port(ByteView frame, const Outline& outline) {
-    return (outline.is_ipv4() || outline.type == ether_type::ipv6) &&
-           load<Be16>(frame, outline.udp + offsetof(UdpHeader, destination)) == roce_port;
+Bth bth_of(const RoceHeaders& headers, std::uint32_t pad) {
+    const Signals& signals = headers.signals;
+    const bool becn = signals.echoes_mark || headers.info().transport() == Transport::congestion;
+    return {
+        headers.opcode,
+        static_cast<std::uint8_t>((headers.solicited ? top_bit : 0U) |
+                                  (headers.migration_request ? migration_bit : 0U) | pad << pad_shift),
+        headers.pkey,
+        static_cast<std::uint8_t>((becn ? Bth::becn_bit : 0U) | static_cast<unsigned>(signals.trim) << Bth::trim_shift),
+        headers.destination_qp,
+        static_cast<std::uint8_t>((headers.ack_request ? top_bit : 0U) |
+                                  static_cast<unsigned>(signals.telemetry) << Bth::telemetry_shift |
+                                  (signals.asks_for_echo ? Bth::echo_bit : 0U) |
+                                  (signals.wants_no_cnp ? Bth::no_cnp_bit : 0U) | signals.attempt),
+        headers.psn.value()};
+}
+
+Signals signals_in(const Bth& bth) {
+    return {static_cast<std::uint8_t>(bth.ack_request & Signals::attempt_bits),
+            (bth.ack_request & Bth::echo_bit) != 0,
+            (bth.ack_request & Bth::no_cnp_bit) != 0,
+            (bth.congestion & Bth::becn_bit) != 0,
+            bth.telemetry(),
+            bth.trim()};
 }
 
 }  // namespace
@@ -192,16 +186,13 @@ ByteSpan encode(const RoceHeaders& headers, std::uint32_t payload_size, ByteSpan
 
     const OpcodeInfo& info = headers.info();
     const std::uint32_t pad = round_up(payload_size, 4) - payload_size;
-    const auto flags = static_cast<std::uint8_t>((headers.solicited ? top_bit : 0U) |
-                                                 (headers.migration_request ? migration_bit : 0U) | pad << pad_shift);
+    const auto length = static_cast<std::uint16_t>(frame.size() - outline.udp);
     std::size_t at =
         store(frame, outline.udp,
-              Common{{headers.source_port, roce_port, static_cast<std::uint16_t>(frame.size() - outline.udp),
-                      headers.udp_checksum},
-                     {headers.opcode, flags, headers.pkey,
-                      static_cast<std::uint8_t>(info.transport() == Transport::congestion ? becn_bit : 0U),
-                      headers.destination_qp, static_cast<std::uint8_t>(headers.ack_request ? top_bit : 0U),
-                      headers.psn.value()}});
+              Common{{headers.source_port, roce_port, length, headers.udp_checksum}, bth_of(headers, pad)});
+    if (headers.signals.telemetry != Telemetry::none) {
+        at = store(frame, at, std::array<std::uint8_t, telemetry_size>{});
+    }
     for_each_extension(info, headers, [&](auto on_wire, auto value) {
         on_wire = value;
         at = store(frame, at, on_wire);
@@ -217,7 +208,7 @@ void seal(ByteSpan frame) {
 
 Verdict decode(ByteView frame, RocePacket& packet) {
     const Outline outline = Outline::of(frame);
-    if (!is_to_roce_port(frame, outline)) {
+    if (!outline.is_to_roce_port(frame)) {
         return Verdict::not_roce;
     }
     // Field by field, since the copy of a whole that has just been put together stalls the processor.
@@ -238,17 +229,26 @@ Verdict decode(ByteView frame, RocePacket& packet) {
     headers.pkey = bth.pkey;
     headers.destination_qp = bth.destination_qp;
     headers.psn = Psn{bth.psn.value()};
+    if ((bth.congestion | (bth.ack_request & ~top_bit)) != 0) {
+        headers.signals = signals_in(bth);
+    }
     std::size_t length = 0;
     const Verdict ip = outline.is_ipv4() ? decode_ip(load<Ipv4Header>(frame, outline.ip), headers, length)
                                          : decode_ip(load<Ipv6Header>(frame, outline.ip), headers, length);
     if (ip != Verdict::valid) {
         return ip;
     }
-    if (udp.length != length || outline.udp + length > frame.size() || opcodes_by_code[bth.opcode] == nullptr ||
+    if (outline.udp + length > frame.size() || opcodes_by_code[bth.opcode] == nullptr ||
         (bth.flags & version_bits) != 0) {
         return Verdict::malformed;
     }
-    std::size_t at = outline.udp + sizeof(Common);
+    if (udp.length != length) {
+        const bool is_trimmed = length == sizeof(Common) && bth.trim() != Trim::none && headers.info().is_reliable();
+        return is_trimmed ? Verdict::trimmed : Verdict::malformed;
+    }
+
+    const std::size_t telemetry = headers.signals.telemetry != Telemetry::none ? telemetry_size : 0;
+    std::size_t at = outline.end_of_bth() + telemetry;
     for_each_extension(headers.info(), headers, [&](auto on_wire, auto& value) {
         value = load<decltype(on_wire)>(frame, at);
         at += sizeof on_wire;
@@ -261,13 +261,14 @@ Verdict decode(ByteView frame, RocePacket& packet) {
     const std::size_t end = outline.udp + length - sizeof(Icrc);
     packet.ip_header = frame.subspan(outline.ip, outline.udp - outline.ip);
     packet.payload = frame.subspan(at, end - pad - at);
+    packet.telemetry = frame.subspan(outline.end_of_bth(), telemetry);
     return load<Icrc>(frame, end) == icrc_of(frame, outline, end) ? Verdict::valid : Verdict::bad_icrc;
 }
 
 std::optional<std::uint32_t> destination_qp_of(ByteView frame) {
     const Outline outline = Outline::of(frame);
-    return is_to_roce_port(frame, outline) ? std::optional{load<Common>(frame, outline.udp).bth.destination_qp.value()}
-                                           : std::nullopt;
+    return outline.is_to_roce_port(frame) ? std::optional{load<Common>(frame, outline.udp).bth.destination_qp.value()}
+                                          : std::nullopt;
 }
 
 std::uint16_t source_port_for(std::uint32_t flow_label, std::uint32_t local_qp, std::uint32_t remote_qp) {

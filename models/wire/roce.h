@@ -24,6 +24,26 @@ namespace ecn {
 inline constexpr std::uint8_t bits = 3, capable = 2, congested = 3;
 }
 
+/// Where a switch has cut a packet down to its headers.
+enum class Trim : std::uint8_t { none, on_the_way, at_last_hop };
+
+/// Room after the BTH, in which each switch reports on its queue. An ACK carries the reports back.
+enum class Telemetry : std::uint8_t { none, gathering, echoed };
+inline constexpr std::size_t telemetry_hops = 5;
+inline constexpr std::size_t telemetry_size = 2 + 8 * telemetry_hops;
+
+/// What goes beyond RoCEv2, in bits of the BTH that it reserves. With these values, a packet is plain RoCEv2.
+struct Signals {
+    static constexpr std::uint8_t attempt_bits = 7;
+
+    std::uint8_t attempt = 0;    ///< Tells the copies of a packet apart. The answer repeats it.
+    bool asks_for_echo = false;  ///< The answer is to have this packet's UDP port, and tell of its mark and telemetry.
+    bool wants_no_cnp = false;
+    bool echoes_mark = false;  ///< BECN: the packet that this answers was marked as congested.
+    Telemetry telemetry = Telemetry::none;
+    Trim trim = Trim::none;  ///< In a NAK, of the packet that it answers.
+};
+
 /// All the headers of a packet. Those that its opcode does not have are ignored.
 struct RoceHeaders {
     Mac destination_mac{};
@@ -45,6 +65,7 @@ struct RoceHeaders {
     std::uint16_t pkey = default_pkey;
     std::uint32_t destination_qp = 0;
     Psn psn;
+    Signals signals;
 
     std::uint32_t qkey = 0;
     std::uint32_t source_qp = 0;
@@ -56,8 +77,13 @@ struct RoceHeaders {
     std::uint8_t syndrome = 0;
     std::uint32_t msn = 0;
     std::uint32_t immediate = 0;  ///< Or the key to invalidate.
+    // With selective repeat.
+    std::uint32_t receive_number = 0;  ///< How many receives the QP's earlier messages take.
+    std::uint32_t offset = 0;          ///< Of the payload in its message.
+    std::uint32_t expected_psn = 0;    ///< In an answer: the first that the responder has not executed.
 
     [[nodiscard]] const OpcodeInfo& info() const { return *opcodes_by_code[opcode]; }
+    [[nodiscard]] bool is_marked() const { return (traffic_class & ecn::bits) == ecn::congested; }
     /// 0 without a tag.
     [[nodiscard]] std::uint16_t vlan_id() const { return vlan.value_or(0) & vlan_id_bits; }
 };
@@ -66,6 +92,7 @@ struct RocePacket {
     RoceHeaders headers;
     ByteView ip_header;
     ByteView payload;
+    ByteView telemetry;
 };
 
 std::uint32_t frame_size(const RoceHeaders& headers, std::uint32_t payload_size);
@@ -76,9 +103,10 @@ ByteSpan encode(const RoceHeaders& headers, std::uint32_t payload_size, ByteSpan
 /// Adds the ICRC to an encoded frame whose payload is in place.
 void seal(ByteSpan frame);
 
-enum class Verdict : std::uint8_t { valid, not_roce, malformed, bad_icrc };
+enum class Verdict : std::uint8_t { valid, not_roce, malformed, bad_icrc, trimmed };
 
-/// Takes any bytes. `packet` is filled in when the verdict is `valid` or `bad_icrc`.
+/// Takes any bytes. `packet` is filled in when the verdict is `valid` or `bad_icrc`, and up to its BTH when it is
+/// `trimmed`.
 Verdict decode(ByteView frame, RocePacket& packet);
 
 /// The QP that a frame to the RoCE port names, with no other check.

@@ -62,6 +62,10 @@ constexpr Time time_for(std::int64_t count, std::int64_t per_second) {
     return Time{static_cast<std::int64_t>((WideInt{count} * std::pico::den + per_second - 1) / per_second)};
 }
 constexpr Time operator/(Bytes size, BitRate rate) { return time_for(size.count() * 8, rate.count()); }
+/// Rounded down.
+constexpr Bytes operator*(BitRate rate, Time time) {
+    return Bytes{static_cast<std::int64_t>(WideInt{time.count()} * rate.count() / 8 / std::pico::den)};
+}
 constexpr Time operator/(Cycles cycles, Frequency clock) { return time_for(cycles.count(), clock.count()); }
 
 /// `size / rate`, for a caller whose sizes mostly repeat.

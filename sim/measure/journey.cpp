@@ -16,6 +16,7 @@ void Journey::begin(Time at, std::uint64_t number, std::uint16_t index, bool kee
     in_flight_ = {};
     succeeded = has_fetched = has_started_ = is_retired_ = is_out_of_order_ = false;
     keeps_legs_ = keeps_legs;
+    followed_ = Passage::Kind::other;
     stages_ = {};
     legs_.clear();
 }
@@ -70,6 +71,20 @@ void Journey::follow(const Passage& packet, bool is_first) {
     }
     attempt_ = packet.attempt;
     left_by_ = packet.on_wire.end;
+}
+
+void Journey::follow_any(const Passage& packet, Time arrived) {
+    latest_arrival_ = arrived;
+    if (is_retired_ || packet.on_wire.begin < left_by_) {
+        return;
+    }
+    const bool is_first = std::exchange(followed_, packet.kind) != packet.kind;
+    if (is_first && packet.attempt == 0) {
+        end_execution();
+        wait(Stage::earlier_packets, packet.chosen);
+    }
+    attempt_ = 0;  // each packet counts its own
+    follow(packet, is_first);
 }
 
 void Journey::follow_first(const Passage& packet) {

@@ -91,6 +91,8 @@ public:
     void chosen(Time sendable, Time allowed, Time at, Time qp_recovery);
     /// Takes over the times of a packet that the other end has accepted, or that needs no answer and has left.
     void follow(const Passage& packet, bool is_first);
+    /// The same for packets that are accepted in any order. It follows those that left after all that it has followed.
+    void follow_any(const Passage& packet, Time arrived);
     /// The last packet has `arrived` at the responder, which will have dealt with it at `executed`.
     void reach_responder(const std::string& host, Milestone arrived, Milestone executed);
     /// The request has succeeded, by the `answer` that ends at `end`.
@@ -111,6 +113,8 @@ public:
     [[nodiscard]] Time latency() const { return reached_ - posted; }
     /// When the last bit of its last packet so far has left the sender.
     [[nodiscard]] Time left_by() const { return left_by_; }
+    /// Of the packets that `follow_any` was given.
+    [[nodiscard]] Time latest_arrival() const { return latest_arrival_; }
     /// From the choice of its first packet to its acknowledgement. Empty without one.
     [[nodiscard]] Interval in_flight() const { return in_flight_; }
     [[nodiscard]] Milestone cqe() const { return cqe_; }
@@ -137,10 +141,12 @@ private:
     Time reached_{};
     Time qp_recovery_{};  ///< At `reached_`, while the request is in its send queue.
     Time left_by_{};
+    Time latest_arrival_{};
     Milestone executed_;  ///< Not stamped yet, since it lies ahead and the request may fail before then.
     Milestone cqe_;
     Interval in_flight_;
     std::uint32_t attempt_ = 0;
+    Passage::Kind followed_ = Passage::Kind::other;
     bool has_started_ = false;
     bool is_retired_ = false;
     bool is_out_of_order_ = false;

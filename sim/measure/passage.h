@@ -40,7 +40,7 @@ struct Passage {
     /// A WQE with a user's opcode is one request of several messages.
     bool follows_a_message = false;
     bool precedes_a_message = false;
-    std::uint32_t attempt = 0;  ///< Rises each time that the QP goes back to send packets again.
+    std::uint32_t attempt = 0;  ///< How often the QP has gone back, or with selective repeat has resent this packet.
     std::uint64_t request = 0;  ///< How many requests were posted to the QP before this packet's.
     Time posted = never;        ///< When its request was. `never` if nobody times that.
     Time paced{};               ///< For how long a rate limit or congestion control held it back.

@@ -58,7 +58,24 @@ struct SystemConfig {
     std::vector<fabric::FaultParams> faults;
 
     [[nodiscard]] bool has_switches() const {
+        if (topology.graph) {
+            return !topology.graph->switches.empty();
+        }
         return hosts.size() > 2 || topology.kind != fabric::TopologyParams::Kind::by_hosts;
+    }
+    struct Problem {
+        std::string key;
+        std::string text;
+    };
+    /// What no rule of one section can see.
+    [[nodiscard]] std::optional<Problem> problem() const;
+    /// Of a host's own cable. That is `link`, unless there is a topology file.
+    [[nodiscard]] fabric::LinkParams link_of(std::size_t host) const;
+    [[nodiscard]] fabric::LinkParams link_in_file(std::size_t index) const;
+    /// Node ids are those of the topology file. Without one, they are the hosts' numbers.
+    [[nodiscard]] std::optional<unsigned> host_of_node(std::uint64_t id) const;
+    [[nodiscard]] std::uint64_t node_of_host(unsigned host) const {
+        return topology.graph ? topology.graph->hosts.at(host) : host;
     }
 };
 

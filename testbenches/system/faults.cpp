@@ -106,7 +106,7 @@ void Faults::update_link(Installed& entry) {
         entry.fault.count_outage();
     }
     for (const std::size_t cable : entry.cables) {
-        system_.network().cable(cable).update_link();
+        system_.network().update_link(cable);
     }
     entry.alarm.cancel();
     entry.alarm.wake_by(entry.fault.next_change(system_.now()));

@@ -7,6 +7,7 @@
 #include "firmware/firmware.h"
 #include "models/card/card.h"
 #include "models/host/probe.h"
+#include "testbenches/system/network_facts.h"
 
 #include "models/pcie/root_complex.h"
 
@@ -48,7 +49,8 @@ struct Host::Hardware : sc_core::sc_module {
           root{"root_complex", scope, config.pcie, cpu, memory, controller},
           card{"card",
                scope,
-               {config.pcie, config.nic, surroundings.config.link, mac_of_host(index), config.firmware.clock},
+               {config.pcie, config.nic, surroundings.config.link_of(index), mac_of_host(index), config.firmware.clock,
+                network_facts(surroundings.config, surroundings.wiring, index)},
                surroundings.frames},
           firmware{config.firmware, card.nic.core(), card.nic.tables(), scope.site("firmware")},
           doorbell_policy{config.driver.doorbell_policy.make<driver::DoorbellPolicy>(
@@ -146,6 +148,7 @@ void Host::inject_firmware_failures(std::function<bool(abi::Opcode)> fails) {
 }
 
 void Host::check_ordering(host::Memory::ReorderingChecker checker) {
+    hardware_->card.nic.check_ordering(checker);
     hardware_->memory.check_ordering(std::move(checker));
 }
 

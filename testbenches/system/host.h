@@ -7,7 +7,7 @@
 #include "models/host/address_space.h"
 #include "models/host/borrowed_space.h"
 #include "models/nic/qp_tally.h"
-#include "testbenches/system/config.h"
+#include "testbenches/system/wiring.h"
 
 namespace rnicsim {
 
@@ -32,6 +32,7 @@ public:
         TraceWriter& trace;
         fabric::FramePool& frames;
         const SystemConfig& config;
+        const Wiring& wiring;
     };
 
     Host(const Surroundings& surroundings, std::size_t index);

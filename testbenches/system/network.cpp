@@ -21,49 +21,60 @@ struct Network::BarePort final : fabric::PortClient {
 };
 
 Network::Network(const Host::Surroundings& surroundings, const std::vector<std::unique_ptr<Host>>& hosts)
-    : surroundings_{surroundings}, wiring_{surroundings.config}, far_ends_(hosts.size()) {
+    : surroundings_{surroundings},
+      wiring_{surroundings.wiring},
+      true_routes_{wiring_.routes},
+      known_routes_{wiring_.routes},
+      link_news_{surroundings.kernel.queue(),
+                 [this](const std::pair<std::size_t, bool>& news) { known_routes_.set_link(news.first, news.second); }},
+      far_ends_(hosts.size()) {
     const SystemConfig& config = surroundings.config;
     for (std::size_t host = 0; host < hosts.size(); ++host) {
         directory_.add(mac_of_host(host), host);
         hosts[host]->set_reach([this, host](std::size_t peer) { return joins(host, peer); });
     }
-    for (const fabric::Position& position : wiring_.switches) {
-        Scope& scope = switch_scopes_.emplace_back(surroundings.kernel, surroundings.trace, position.name, config.seed);
-        switches_.push_back(std::make_unique<fabric::Switch>(
-            position.name.c_str(), scope, config.switches, config.link.pfc, position, directory_, surroundings.frames));
+    const fabric::Switch::Fabric shared{config.switches, config.link.lossless(), directory_, known_routes_,
+                                        surroundings.frames};
+    for (const std::string& name : wiring_.switches) {
+        Scope& scope = switch_scopes_.emplace_back(surroundings.kernel, surroundings.trace, name, config.seed);
+        switches_.push_back(std::make_unique<fabric::Switch>(name.c_str(), scope, shared,
+                                                             static_cast<std::uint32_t>(switches_.size())));
     }
-    for (const Wiring::Link& link : wiring_.links) {
+    for (std::size_t link = 0; link < wiring_.links.size(); ++link) {
         connect(link, hosts);
     }
 }
 
 Network::~Network() = default;
 
-void Network::connect(const Wiring::Link& link, const std::vector<std::unique_ptr<Host>>& hosts) {
-    const auto add_cable = [&](const Wiring::End& from, const Wiring::End& to) -> fabric::Cable& {
-        const std::string name =
-            "cable_from_" + from.name + (from.kind == Wiring::End::Kind::in_switch ? "_to_" + to.name : "");
-        return *cables_.emplace_back(std::make_unique<fabric::Cable>(
-            name.c_str(), surroundings_.kernel.queue(), link.params, surroundings_.config.seed, surroundings_.frames));
-    };
-    const std::array cables{&add_cable(link.ends[0], link.ends[1]), &add_cable(link.ends[1], link.ends[0])};
-    for (std::size_t side = 0; side < 2; ++side) {
-        const Plugged plugged = plug(link, side, *cables.at(side), hosts);
-        cables.at(1 - side)->far_end(plugged.incoming);
-        if (const Wiring::End& other = link.ends.at(1 - side); other.kind == Wiring::End::Kind::host) {
+void Network::connect(std::size_t link, const std::vector<std::unique_ptr<Host>>& hosts) {
+    const std::array both{2 * link, 2 * link + 1};
+    for (const std::size_t cable : both) {
+        const Wiring::End& from = wiring_.start_of(cable);
+        const std::string name = "cable_from_" + from.name +
+                                 (from.kind == Wiring::End::Kind::in_switch ? '_' + wiring_.port_name(cable) : "");
+        cables_.push_back(std::make_unique<fabric::Cable>(name.c_str(), surroundings_.kernel.queue(),
+                                                          wiring_.links[link].params, surroundings_.config.seed,
+                                                          surroundings_.frames));
+    }
+    for (const std::size_t cable : both) {
+        const Plugged plugged = plug(cable, hosts);
+        cables_[cable ^ 1U]->far_end(plugged.incoming);
+        if (const Wiring::End& other = wiring_.start_of(cable ^ 1U); other.kind == Wiring::End::Kind::host) {
             far_ends_[other.index] = &plugged.port;
         }
     }
 }
 
-Network::Plugged Network::plug(const Wiring::Link& link, std::size_t side, fabric::Cable& outgoing,
-                               const std::vector<std::unique_ptr<Host>>& hosts) {
-    const Wiring::End& end = link.ends.at(side);
+Network::Plugged Network::plug(std::size_t cable, const std::vector<std::unique_ptr<Host>>& hosts) {
+    const Wiring::End& end = wiring_.start_of(cable);
+    fabric::Cable& outgoing = *cables_[cable];
     if (end.kind == Wiring::End::Kind::host) {
         return {hosts[end.index]->plug(outgoing), hosts[end.index]->port()};
     }
     if (end.kind == Wiring::End::Kind::in_switch) {
-        fabric::Transceiver& port = switches_[end.index]->plug(outgoing, link.params, link.ends.at(1 - side).name);
+        fabric::Transceiver& port =
+            switches_[end.index]->plug(outgoing, wiring_.links[cable / 2].params, wiring_.port_name(cable));
         return {port, port};
     }
     bare_port_ = std::make_unique<BarePort>(surroundings_);
@@ -72,9 +83,24 @@ Network::Plugged Network::plug(const Wiring::Link& link, std::size_t side, fabri
 }
 
 bool Network::joins(std::size_t one, std::size_t other) const {
-    const auto is_up = [this](std::size_t link) { return cables_[2 * link]->is_up(); };
-    return std::ranges::any_of(wiring_.ways_between(one, other),
-                               [&](const std::vector<std::size_t>& way) { return std::ranges::all_of(way, is_up); });
+    return one == other || true_routes_.is_whole() || !way_between(one, other).empty();
+}
+
+std::vector<std::size_t> Network::way_between(std::size_t one, std::size_t other) const {
+    std::vector<std::size_t> way = wiring_.way_between(one, other, true_routes_);
+    if (!surroundings_.config.topology.reroute && way.size() > wiring_.switches_between(one, other) + 1) {
+        way.clear();
+    }
+    return way;
+}
+
+void Network::update_link(std::size_t cable) {
+    cables_[cable]->update_link();
+    const fabric::TopologyParams& topology = surroundings_.config.topology;
+    const std::size_t link = cable / 2;
+    if (true_routes_.set_link(link, cables_[cable]->is_up()) && topology.reroute && link >= wiring_.hosts) {
+        link_news_.push(surroundings_.kernel.now() + topology.reroute_delay, {link, cables_[cable]->is_up()});
+    }
 }
 
 std::uint64_t Network::lost_frames() const {
@@ -86,12 +112,19 @@ std::uint64_t Network::lost_frames() const {
 }
 
 void Network::await_crossing(std::uint32_t size) {
-    const SystemConfig& config = surroundings_.config;
-    const BitRate slowest = std::min(config.link.rate, wiring_.links.back().params.rate);
-    await_cables(wire::line_size(size) / config.link.rate + config.link.latency);
-    for (unsigned hop = 0; hop < wiring_.switches_on_path; ++hop) {
+    const auto longest_among = [&](std::size_t links) {
+        Time longest{};
+        for (const Wiring::Link& link : std::span{wiring_.links}.first(std::min(links, wiring_.links.size()))) {
+            longest = std::max(longest, wire::line_size(size) / link.params.rate + link.params.latency);
+        }
+        return longest;
+    };
+    await_cables(longest_among(wiring_.hosts));
+    const Time slowest = longest_among(wiring_.links.size());
+    const std::size_t hops = known_routes_.is_whole() ? wiring_.switches_on_path : wiring_.switches.size();
+    for (std::size_t hop = 0; hop < hops; ++hop) {
         await_switches();
-        await_cables(wire::line_size(size) / slowest + config.link.latency);
+        await_cables(slowest);
     }
 }
 

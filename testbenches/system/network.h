@@ -2,6 +2,8 @@
 
 #include <deque>
 
+#include "models/fabric/forwarding.h"
+#include "sim/kernel/timed_queue.h"
 #include "testbenches/system/host.h"
 #include "testbenches/system/wiring.h"
 
@@ -27,6 +29,10 @@ public:
     fabric::Transmitter& far_end_of(std::size_t host) { return *far_ends_.at(host); }
     /// Whether cables that are up lead from one host to the other.
     [[nodiscard]] bool joins(std::size_t one, std::size_t other) const;
+    /// The links of a way by which switches would take a frame, once they know of all that is down. See `Wiring`.
+    [[nodiscard]] std::vector<std::size_t> way_between(std::size_t one, std::size_t other) const;
+    /// Takes a cable down or brings it up, as its faults now say.
+    void update_link(std::size_t cable);
     /// Tells the switches of another address of a host, whose frames they would otherwise flood.
     void add_address(const wire::Mac& address, std::size_t host) { directory_.add(address, host); }
 
@@ -40,14 +46,16 @@ private:
         fabric::Transmitter& port;
     };
 
-    void connect(const Wiring::Link& link, const std::vector<std::unique_ptr<Host>>& hosts);
-    Plugged plug(const Wiring::Link& link, std::size_t side, fabric::Cable& outgoing,
-                 const std::vector<std::unique_ptr<Host>>& hosts);
+    void connect(std::size_t link, const std::vector<std::unique_ptr<Host>>& hosts);
+    Plugged plug(std::size_t cable, const std::vector<std::unique_ptr<Host>>& hosts);
     void await_cables(Time crossing);
     void await_switches();
 
     Host::Surroundings surroundings_;
-    Wiring wiring_;
+    const Wiring& wiring_;
+    fabric::Routes true_routes_;
+    fabric::Routes known_routes_;  ///< Those of the switches, which are `fabric.reroute_delay` behind.
+    TimedQueue<std::pair<std::size_t, bool>> link_news_;
     fabric::Directory directory_;
     std::deque<Scope> switch_scopes_;
     std::vector<std::unique_ptr<fabric::Switch>> switches_;

@@ -15,15 +15,26 @@ struct System::FirstModule : sc_core::sc_module {
     Spare spare{"spare"};  ///< Its gap takes the module that SystemC itself adds last, and never ends.
 };
 
-System::System(SystemConfig config)
-    : config_{std::move(config)}, first_module_{std::make_unique<FirstModule>("first")} {
-    if (config_.hosts.empty() || config_.hosts.size() > max_hosts) {
+namespace {
+
+SystemConfig checked(SystemConfig config) {
+    if (config.hosts.empty() || config.hosts.size() > max_hosts) {
         throw BadInput{fmt::format("a system has 1 to {} hosts", max_hosts)};
     }
+    if (const std::optional<SystemConfig::Problem> problem = config.problem()) {
+        throw BadInput{problem->key + ": " + problem->text};
+    }
+    return config;
+}
+
+}  // namespace
+
+System::System(SystemConfig config)
+    : config_{checked(std::move(config))}, first_module_{std::make_unique<FirstModule>("first")} {
     if (config_.lockstep) {
         kernel_.keep_in_step();
     }
-    const Host::Surroundings surroundings{kernel_, trace_, frames_, config_};
+    const Host::Surroundings surroundings{kernel_, trace_, frames_, config_, wiring_};
     for (std::size_t index = 0; index < config_.hosts.size(); ++index) {
         hosts_.push_back(std::make_unique<Host>(surroundings, index));
     }

@@ -59,6 +59,7 @@ private:
     [[nodiscard]] std::string who_waits(std::string text) const;
 
     const SystemConfig config_;
+    const Wiring wiring_{config_};
     Kernel kernel_;
     TraceWriter trace_;
     fabric::FramePool frames_;

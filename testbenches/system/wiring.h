@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/fabric/forwarding.h"
+#include "models/fabric/routes.h"
 #include "testbenches/system/config.h"
 
 namespace rnicsim {
@@ -18,6 +18,7 @@ struct Wiring {
     struct Link {
         std::array<End, 2> ends;
         fabric::LinkParams params;
+        std::string suffix;  ///< Tells it from the earlier links between the same two switches, as in "_2".
     };
     /// What is wrong with a fault's aim, and the key to blame.
     struct Miss {
@@ -27,8 +28,21 @@ struct Wiring {
 
     explicit Wiring(const SystemConfig& config);
 
-    /// The links of each shortest way from one host to another.
-    [[nodiscard]] std::vector<std::vector<std::size_t>> ways_between(std::size_t one, std::size_t other) const;
+    /// The links of one shortest way from one host to another, over the links that are up in `over`. It is empty if
+    /// there is none, or the two are the same.
+    [[nodiscard]] std::vector<std::size_t> way_between(std::size_t one, std::size_t other,
+                                                       const fabric::Routes& over) const;
+    [[nodiscard]] std::vector<std::size_t> way_between(std::size_t one, std::size_t other) const {
+        return way_between(one, other, routes);
+    }
+    /// The cables that leave switches on any shortest way.
+    [[nodiscard]] std::vector<std::size_t> switch_cables_between(std::size_t one, std::size_t other) const;
+    [[nodiscard]] unsigned switches_between(std::size_t one, std::size_t other) const;
+    [[nodiscard]] const End& start_of(std::size_t cable) const { return links[cable / 2].ends.at(cable % 2); }
+    /// That of the switch's port which the cable leaves by, as in "to_spine1".
+    [[nodiscard]] std::string port_name(std::size_t cable) const {
+        return "to_" + start_of(cable ^ 1U).name + links[cable / 2].suffix;
+    }
     /// The cables that a fault acts on.
     [[nodiscard]] std::vector<std::size_t> cables_of(const fabric::FaultParams& fault) const;
     /// The hosts on whose firmware it acts.
@@ -36,14 +50,23 @@ struct Wiring {
     [[nodiscard]] std::optional<Miss> check(const fabric::FaultParams& fault) const;
 
     std::size_t hosts;
-    std::vector<fabric::Position> switches;
-    std::vector<Link> links;        ///< In the order of each switch's ports.
-    unsigned switches_on_path = 0;  ///< The most that a frame passes.
+    std::vector<std::string> switches;
+    std::vector<Link>
+        links;              ///< In the order of each switch's ports. The first are those of the hosts, in their order.
+    fabric::Routes routes;  ///< With all links up.
+    unsigned switches_on_path = 0;  ///< The most that a frame passes while all links are up.
+    Time round_trip{};              ///< The longest, of a full packet and its ACK through empty switches.
 
 private:
-    void add_leaves(const SystemConfig& config, std::uint32_t hosts_per_leaf, std::uint32_t spines);
-    void add_spines(const SystemConfig& config);
+    std::size_t add_switches(const std::string& tier, std::size_t count);
+    void add_hosts(const SystemConfig& config, std::size_t per_switch);
+    void add_leaf_spine(const SystemConfig& config, const fabric::LinkParams& uplink);
+    void add_fat_tree(const SystemConfig& config, const fabric::LinkParams& uplink);
+    void add_file(const SystemConfig& config);
+    void find_routes();
+    void measure(const SystemConfig& config);
     [[nodiscard]] End switch_end(std::size_t index) const;
+    [[nodiscard]] std::string names_of_switches() const;
 };
 
 }  // namespace rnicsim

@@ -26,10 +26,12 @@ Request random_request(Random& random, std::size_t index, const Memories& memori
     return request;
 }
 
-/// A READ may run again, and then sees later changes unless a fence holds them back.
-bool needs_fence(const std::vector<Request>& earlier, const Request& request) {
+/// A READ may run again, and then sees later changes unless a fence holds them back. A WRITE that is placed early may
+/// pass anything.
+bool needs_fence(const std::vector<Request>& earlier, const Request& request, bool places_early) {
     for (auto other = earlier.rbegin(); other != earlier.rend() && request.opcode != IBV_WR_RDMA_READ; ++other) {
-        if (other->opcode == IBV_WR_RDMA_READ && other->remote < request.remote + request.length &&
+        const bool may_pass = other->opcode == IBV_WR_RDMA_READ || (places_early && !request.fetches());
+        if (may_pass && other->remote < request.remote + request.length &&
             request.remote < other->remote + other->length) {
             return true;
         }
@@ -79,11 +81,12 @@ void Memories::apply(const Request& request) {
     }
 }
 
-std::vector<Request> plan_requests(Random& random, Memories memories) {
+std::vector<Request> plan_requests(Random& random, Memories memories, bool places_early) {
     std::vector<Request> requests;
     for (std::size_t count = 1 + random.below(area::most_requests); requests.size() < count;) {
         Request request = random_request(random, requests.size(), memories);
-        request.flags |= needs_fence(requests, request) || random.chance(0.05) ? unsigned{IBV_SEND_FENCE} : 0U;
+        request.flags |=
+            needs_fence(requests, request, places_early) || random.chance(0.05) ? unsigned{IBV_SEND_FENCE} : 0U;
         memories.apply(request);
         requests.push_back(request);
     }

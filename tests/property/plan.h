@@ -46,7 +46,7 @@ struct Memories {
     ByteVector server;
 };
 
-/// At most one request has a mistake.
-std::vector<Request> plan_requests(Random& random, Memories memories);
+/// At most one request has a mistake. Each has a fence if it needs one, of which a NIC that `places_early` needs more.
+std::vector<Request> plan_requests(Random& random, Memories memories, bool places_early);
 
 }  // namespace rnicsim::test

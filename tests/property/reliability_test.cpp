@@ -49,7 +49,7 @@ public:
         REQUIRE(client_.qp.query().qp_state == (status_ == IBV_WC_SUCCESS ? IBV_QPS_RTS : IBV_QPS_ERR));
         check_status();
         check_client_memory();
-        check_server();
+        is_selective_&& status_ != IBV_WC_SUCCESS ? check_server_with_gaps() : check_server();
         return status_;
     }
 
@@ -175,8 +175,10 @@ private:
         for (std::size_t i = 0; i < succeeded_; ++i) {
             model.apply(requests_[i]);
         }
-        if (succeeded_ < requests_.size() && requests_[succeeded_].opcode == IBV_WR_RDMA_READ) {
-            forgive(model.client, found, requests_[succeeded_].local, requests_[succeeded_].length);
+        for (std::size_t i = succeeded_; i < requests_.size() && (i == succeeded_ || is_selective_); ++i) {
+            if (is_selective_ ? requests_[i].fetches() : requests_[i].opcode == IBV_WR_RDMA_READ) {
+                forgive(model.client, found, requests_[i].local, requests_[i].length);
+            }
         }
         REQUIRE((found == model.client));
     }
@@ -213,6 +215,31 @@ private:
         FAIL("no prefix of the requests explains the server's memory and completions");
     }
 
+    /// After a failure under selective repeat, any later request may have been placed. The receives must still have
+    /// completed in order, each once and with its bytes, and nothing may be outside the ranges of valid requests.
+    void check_server_with_gaps() {
+        const std::vector<std::size_t> delivered = deliveries();
+        const ByteVector found = server_.buffer.read(0, area::size);
+        Memories model = before_;
+        std::vector<std::size_t> expected;
+        for (std::size_t i = 0; i < requests_.size(); ++i) {
+            const Request& request = requests_[i];
+            const bool is_delivered = request.takes_receive() && (i < succeeded_ || expected.size() < delivered.size());
+            if (is_delivered) {
+                REQUIRE(i < most_executed());
+                expected.push_back(i);
+            }
+            if (i < succeeded_ || (is_delivered && request.sends())) {
+                model.apply(request);
+            } else if (request.opcode != IBV_WR_RDMA_READ && request.mistake != Mistake::remote_key &&
+                       (!request.is_atomic() || i < most_executed())) {
+                forgive(model.server, found, request.remote, request.length);
+            }
+        }
+        REQUIRE(delivered == expected);
+        REQUIRE((found == model.server));
+    }
+
     [[nodiscard]] ibv_wc_status status_of_failed_receive(const Request& request) const {
         if (request.mistake == Mistake::short_receive) {
             return IBV_WC_LOC_LEN_ERR;
@@ -245,8 +272,9 @@ private:
     std::uint64_t seed_;
     Random random_{seed_, "trial"};
     RcOptions options_;
+    bool is_selective_ = bench_.config().hosts.front().nic.recovery.name() == "selective";
     Memories before_;
-    std::vector<Request> requests_ = plan_requests(random_, before_);
+    std::vector<Request> requests_ = plan_requests(random_, before_, is_selective_);
     Pair pair_{bench_,
                options_,
                {.buffer = Bytes{area::size},
@@ -277,6 +305,8 @@ void run_trials(const std::vector<std::string>& settings, ibv_rate static_rate =
         std::cout << trials << " ended with status " << status << '\n';
     }
     CHECK(endings.size() == 6);
+    CHECK((bench.host(1).counter("early_packets") > 0) ==
+          (bench.config().hosts.front().nic.recovery.name() == "selective"));
     CHECK(bench.host(0).counter("iommu_faults") + bench.host(1).counter("iommu_faults") == 0);
 }
 
@@ -291,6 +321,13 @@ std::vector<std::string> random_cycles(std::uint64_t seed) {
                 fmt::format("host.host{}.nic.{}={}", host, key, 4 + random.below(4U << random.below(8))));
         }
     }
+    return settings;
+}
+
+std::vector<std::string> trimming_with(std::vector<std::string> settings) {
+    settings.insert(settings.end(), {"fabric.topology=leaf_spine", "fabric.hosts_per_leaf=1", "fabric.spines=2",
+                                     "fabric.uplink_rate=25Gbps", "link.pfc=false", "switch.trimming=true",
+                                     "switch.queue_limit=10KiB"});
     return settings;
 }
 
@@ -351,6 +388,26 @@ TEST_CASE("it does so over flits and an IOMMU and a small last-level cache or a 
     run_trials({"pcie.generation=6", "pcie.tags=768", "pcie.max_payload=1KiB", "memory.iotlb_entries=2",
                 "host.host0.memory.ddio_size=16KiB", "host.host1.memory.far_socket=true",
                 "memory.other_load=1000Gbps"});
+}
+
+TEST_CASE("with selective repeat each message arrives once and completes in order", "[property]") {
+    run_trials({"nic.recovery=selective"});
+}
+
+TEST_CASE("with selective repeat it does so when packets are sprayed over paths that differ", "[property]") {
+    run_trials({"nic.recovery=selective", "nic.multipath=spray", "nic.spray_paths=4", "fabric.topology=leaf_spine",
+                "fabric.hosts_per_leaf=1", "fabric.spines=3", "fabric.uplink_rate=20Gbps", "nic.parked_qps=4",
+                "nic.translation_cache_entries=2", "nic.receive_prefetch=1", "nic.send_wqe_cache_entries=2",
+                "driver.scatter_to_cqe=all", "memory.kind=chiplet"});
+}
+
+TEST_CASE("with selective repeat it does so with tiny bitmaps and a window and switches that trim", "[property]") {
+    run_trials(trimming_with({"nic.recovery=selective", "nic.selective_bitmap=12", "nic.selective_rto_low=15us",
+                              "nic.multipath=reps", "nic.congestion_control=nscc", "switch.routing=adaptive"}));
+}
+
+TEST_CASE("with go-back-N it does so with telemetry and switches that trim", "[property]") {
+    run_trials(trimming_with({"nic.congestion_control=hpcc"}));
 }
 
 TEST_CASE("it does so when every block takes cycles and a rate limit holds", "[property]") {

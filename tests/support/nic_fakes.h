@@ -129,6 +129,7 @@ struct Fetcher : Fake, WqeSupply {
     void refill(QueuePair& /*qp*/) override {}
     void rewind(QueuePair& qp) override { note("rewind", qp.number); }
     void recall_to_send(QueuePair& /*qp*/, const Wqe& /*wqe*/) override {}
+    void recall_to_resend(QueuePair& /*qp*/, const Wqe& /*wqe*/) override {}
     void retire(QueuePair& /*qp*/, const Wqe& /*wqe*/, bool /*is_needed*/) override {}
 };
 
@@ -192,7 +193,8 @@ struct Sender : Fake, SendPath, SendBuffer {
         packet.payload = packet.frame->bytes();
     }
     [[nodiscard]] bool responses_have_left(const QueuePair& /*qp*/) const override { return true; }
-    void send_at_once(const wire::RoceHeaders& headers, std::uint8_t priority, Time ready) override {
+    void send_at_once(const wire::RoceHeaders& headers, ByteView /*telemetry*/, std::uint8_t priority,
+                      Time ready) override {
         note(headers.info().name, headers.psn.value(), "priority", priority, "at", ready / 1ns);
         last = headers;
     }
@@ -229,8 +231,14 @@ struct Throttler : Fake, CongestionGate, CongestionFeedback {
     bool on_request(QueuePair& /*qp*/, const Throttle::InFlight& /*packet*/, bool asks_anyway) override {
         return asks_anyway;
     }
-    void on_acknowledged(QueuePair& qp, std::uint64_t end_psn, Time /*arrived*/) override {
+    void on_acknowledged(QueuePair& qp, std::uint64_t end_psn, const Echo& /*echo*/) override {
         note("on_acknowledged", qp.number, end_psn);
+    }
+    void on_answer(QueuePair& qp, Acknowledgement ack, const Echo& /*echo*/) override {
+        note("on_answer", qp.number, ack.bytes.count());
+    }
+    void on_lost(QueuePair& qp, const LostPacket& /*packet*/, bool /*is_first*/) override {
+        note("on_lost", qp.number);
     }
     void on_go_back(QueuePair& qp, std::optional<Loss> /*loss*/) override { note("on_go_back", qp.number); }
 };
@@ -301,6 +309,11 @@ struct ReceiveWqes : Fake, ReceiveWqeSupply {
         out.push_back({0x9000 + offset, length});
         return offset + length <= room ? abi::Syndrome::none : abi::Syndrome::local_length;
     }
+    Supply claim_early(QueuePair& /*qp*/, std::uint32_t /*before*/, Time /*arrived*/) override { return supply; }
+    bool locate_early(QueuePair& qp, std::uint32_t /*before*/, std::uint64_t offset, std::uint32_t length,
+                      Extents& out) override {
+        return locate(qp, offset, length, out) == abi::Syndrome::none;
+    }
     std::uint16_t release(QueuePair& /*qp*/) override { return released++; }
     void look_again(QueuePair& qp) override { note("look_again", qp.number); }
 
@@ -313,9 +326,17 @@ struct ReceiveWqes : Fake, ReceiveWqeSupply {
 struct Executor : Fake, MessagePlacer, AtomicExecutor, ResponseSink {
     using Fake::Fake;
 
-    Outcome place(QueuePair& /*qp*/, const Incoming& request, Time& sent) override {
+    Outcome place(QueuePair& /*qp*/, const Incoming& request, Placed& placed) override {
         note("execute", request.packet.headers.psn.value());
-        sent = now() + 10ns;
+        placed.times.sent = now() + 10ns;
+        return outcome;
+    }
+    Outcome place_early(QueuePair& qp, const Incoming& request, std::uint32_t /*receives_before*/,
+                        Placed& placed) override {
+        return place(qp, request, placed);
+    }
+    Outcome pass(QueuePair& /*qp*/, const wire::RoceHeaders& headers, std::uint32_t /*size*/) override {
+        note("pass", headers.psn.value());
         return outcome;
     }
     void abandon(QueuePair& qp) override { note("abandon", qp.number); }
@@ -326,6 +347,9 @@ struct Executor : Fake, MessagePlacer, AtomicExecutor, ResponseSink {
     }
     void acknowledge(QueuePair& /*qp*/, wire::Psn psn, std::uint8_t syndrome, Time ready) override {
         note("acknowledge", psn.value(), hex(syndrome), "at", ready / 1ns);
+    }
+    void answer(QueuePair& qp, const wire::RocePacket& request, std::uint8_t syndrome, Time ready) override {
+        acknowledge(qp, request.headers.psn, syndrome, ready);
     }
     void respond(QueuePair& /*qp*/, const Response& response) override {
         note("respond", response.psn.value(), response.original);

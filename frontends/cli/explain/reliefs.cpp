@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "frontends/cli/explain/raise.h"
+#include "models/nic/blocks/recovery.h"
 
 namespace rnicsim::cli {
 namespace {
@@ -68,13 +69,20 @@ void speed_up_atomics(const ReliefTarget& at) {
 void double_host_links(const ReliefTarget& at) {
     SystemConfig& system = at.scenario.system;
     const BitRate rate = system.link.rate;
-    if (twice(system.link, system.link.rate) && system.topology.kind == fabric::TopologyParams::Kind::leaf_spine) {
+    if (system.topology.graph) {
+        system.topology.file_host_speedup *= 2;
+    } else if (twice(system.link, system.link.rate) &&
+               system.topology.kind >= fabric::TopologyParams::Kind::leaf_spine) {
         system.topology.uplink_rate = system.topology.uplink_rate.value_or(rate);
     }
 }
 
 void double_uplinks(const ReliefTarget& at) {
     SystemConfig& system = at.scenario.system;
+    if (system.topology.graph) {
+        system.topology.file_uplink_speedup *= 2;
+        return;
+    }
     system.topology.uplink_rate = system.topology.uplink_rate.value_or(system.link.rate);
     twice(system.topology, *system.topology.uplink_rate);
 }
@@ -85,6 +93,9 @@ void enlarge_buffers(const ReliefTarget& at) {
     SystemConfig& system = at.scenario.system;
     if (system.has_switches()) {
         raise_to(system.switches, system.switches.buffer, plenty);
+        if (system.switches.queue_limit) {
+            raise_to(system.switches, *system.switches.queue_limit, plenty);
+        }
     }
     for (HostConfig& host : system.hosts) {
         raise_to(host.nic, host.nic.receive_buffer, plenty);
@@ -98,6 +109,7 @@ void remove_losses(const ReliefTarget& at) {
     SystemConfig& system = at.scenario.system;
     system.link.loss = 0;
     system.link.pfc = true;
+    system.link.lossless_priorities = fabric::LinkParams{}.lossless_priorities;
     for (fabric::FaultParams& fault : system.faults) {
         if (fault.hits_frames()) {
             fault.probability = 0;
@@ -161,6 +173,18 @@ void read_more_wqes(const ReliefTarget& at) {
     for (const unsigned host : at.flow.pattern.from) {
         nic::NicParams& nic = at.scenario.system.hosts[host].nic;
         twice(nic, nic.wqe_prefetch);
+    }
+}
+
+void widen_recovery(const ReliefTarget& at) {
+    for (HostConfig& host : at.scenario.system.hosts) {
+        if (host.nic.recovery.name() == "selective") {
+            const Schema keys = schema_of(host.nic);
+            const Parameter& bitmap = *keys.find("selective_bitmap");
+            bitmap.set(to_text(
+                std::min<std::int64_t>(2 * from_text<std::int64_t>(bitmap.get()), nic::Recovery::largest_bitmap)));
+            keys.find("selective_cap")->set("4GiB");  // the bitmap is then the only limit
+        }
     }
 }
 
@@ -258,6 +282,7 @@ const std::vector<Relief>& shared_reliefs() {
         {{"offered"}, offer_more},
         {{"rate_limit"}, raise_rate_limit},
         {{"congestion_control"}, end_congestion_control},
+        {{"recovery_window"}, widen_recovery},
         {{"rnr", "drops"}, add_receives},
         {{"rnr"}, [](At at) { at.flow.min_rnr_timer = 1; }},
         {{"retries", "drops"}, remove_losses},

@@ -122,7 +122,7 @@ void HostFiles::add_rdma_device(Files& files) const {
     files[folder + "device/device"] = fmt::format("{:#06x}\n", device.vendor_part_id);
     files[folder + "device/numa_node"] = "-1\n";
     files[folder + "ports/1/link_layer"] = "Ethernet\n";
-    files[folder + "ports/1/rate"] = fmt::format("{} Gb/sec\n", config_.link.rate.count() / 1'000'000'000);
+    files[folder + "ports/1/rate"] = fmt::format("{} Gb/sec\n", config_.link_of(index_).rate.count() / 1'000'000'000);
     for (const int index : {0, 1, 3}) {
         files[fmt::format("{}ports/1/gid_attrs/types/{}", folder, index)] = "RoCE v2\n";
         files[fmt::format("{}ports/1/gid_attrs/ndevs/{}", folder, index)] =
@@ -139,7 +139,7 @@ void HostFiles::add_network(Files& files) const {
         fmt::format("{}../..{}", link_mark, interface.substr(4));
     files[interface + "address"] = fmt::format("{:02x}\n", fmt::join(mac_of_host(index_), ":"));
     files[interface + "mtu"] = fmt::format("{}\n", host_.config().driver.interface_mtu.count());
-    files[interface + "speed"] = fmt::format("{}\n", config_.link.rate.count() / 1'000'000);
+    files[interface + "speed"] = fmt::format("{}\n", config_.link_of(index_).rate.count() / 1'000'000);
     files["/proc/net/route"] = fmt::format(
         "Iface\tDestination\tGateway \tFlags\tRefCnt\tUse\tMetric\tMask\t\tMTU\tWindow\tIRTT\n"
         "{}\t{:08X}\t00000000\t0001\t0\t0\t0\t0000FFFF\t0\t0\t0\n",

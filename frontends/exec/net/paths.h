@@ -31,11 +31,10 @@ public:
     Passage book(unsigned from, unsigned to, Time ready, std::size_t payload, std::size_t header);
 
 private:
-    using Route = std::vector<std::size_t>;  ///< Its cables.
+    using Route = std::vector<std::size_t>;  ///< Its links.
 
     /// Null if all are down.
     const Route* route(unsigned from, unsigned to);
-    [[nodiscard]] Route search(unsigned from, unsigned to) const;
 
     System& system_;
     bool is_instant_;

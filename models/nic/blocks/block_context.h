@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "models/abi/commands.h"
+#include "models/nic/blocks/network_facts.h"
 #include "sim/base/register_block.h"
 #include "sim/kernel/timing.h"
 
@@ -21,6 +22,8 @@ struct QpInfo {
     std::uint32_t pd = 0;
     std::uint8_t priority = 0;  ///< From RTR on: 0 to 7 on the wire, or 8 if its packets stay inside the NIC.
     abi::QpType type{};
+    Bytes mtu;  ///< This and the next are those of a connected QP's path, from RTR on.
+    unsigned switches = 0;
 };
 
 struct BlockContext : BlockSite {
@@ -29,6 +32,7 @@ struct BlockContext : BlockSite {
     /// The QP must be one that the NIC has named to this block.
     [[nodiscard]] QpInfo qp(std::uint32_t number) const;
     [[nodiscard]] const NicParams& nic() const;
+    [[nodiscard]] const NetworkFacts& network() const;
 
     Frequency clock;
     BitRate port_rate;

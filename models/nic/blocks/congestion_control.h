@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "models/nic/blocks/block_context.h"
+#include "models/wire/in_transit.h"
 
 namespace rnicsim::nic {
 
@@ -11,12 +12,22 @@ namespace rnicsim::nic {
 struct Acknowledgement {
     Bytes bytes;      ///< Their payload.
     Bytes in_flight;  ///< The payload that is still unacknowledged.
-    /// From the start of the last of them on the wire until the ACK's last bit was here. There is none for a packet
-    /// that was sent twice, nor for a READ.
+    /// From the start of the last of them on the wire until the ACK's last bit was here. With go-back-N there is none
+    /// for a packet that was sent twice, nor for a READ.
     std::optional<Time> round_trip;
+    bool is_marked =
+        false;  ///< Whether a switch marked that packet. It is told only to a control that `needs` each ACK.
+    wire::HopReports hops;  ///< For a control that needs telemetry, in the order of the path.
 };
 
+/// A packet that was trimmed, or that later ones have passed, counts as `nak`.
 enum class Loss : std::uint8_t { nak, timeout };
+
+struct LostPacket {
+    Loss cause{};
+    Bytes payload;
+    Bytes in_flight;  ///< Without it.
+};
 
 template <class Control>
 class ControlForEachQp;
@@ -31,17 +42,25 @@ public:
     static constexpr bool needs_only_notifications = false;
     static constexpr Bytes no_window{INT64_MAX};
 
+    /// Beyond `some_acks`, each packet asks for an ACK that tells of its ECN mark, and the peer sends no CNP for it.
+    enum class Needs : std::uint8_t { some_acks, each_ack, telemetry };
+
     static Registry& registry();
 
-    /// Comes before any other call.
+    [[nodiscard]] virtual Needs needs() const { return Needs::some_acks; }
+
+    /// Comes before any call but that.
     virtual void on_start(const QpInfo& /*qp*/, Time /*now*/) {}
     /// A congestion notification (CNP) has arrived.
     virtual void on_notification(Time /*now*/) {}
     /// A request or a response starts. `size` is what it takes of the wire.
     virtual void on_sent(Time /*now*/, Bytes /*size*/) {}
     virtual void on_ack(Time /*now*/, const Acknowledgement& /*ack*/) {}
-    /// The QP goes back to its oldest unacknowledged packet.
+    /// The QP goes back to its oldest unacknowledged packet. With selective repeat: a timeout, or the first loss among
+    /// the packets that were sent since the last call.
     virtual void on_loss(Time /*now*/, Loss /*loss*/) {}
+    /// For each packet that is known to be lost. Go-back-N knows only of the first.
+    virtual void on_packet_lost(Time /*now*/, const LostPacket& /*packet*/) {}
 
     /// More than zero. Packets are spaced for this rate while it is below the port's.
     virtual BitRate rate(Time now) = 0;

@@ -10,16 +10,21 @@ namespace {
 constexpr std::uint32_t key_bytes = 64;
 constexpr std::uint32_t cq_context_bytes = 64;
 
+std::uint32_t qp_slots(const Chip& chip) {
+    const Bytes room = chip.params.qp_context_size * chip.params.qp_cache_entries;
+    return static_cast<std::uint32_t>(std::max<std::int64_t>(room.count() / chip.recovery.context_size.count(), 1));
+}
+
 }  // namespace
 
 Caches::Caches(const sc_core::sc_module_name& module_name, Chip& chip)
     : NicModule{module_name, chip},
-      levels_{make_level(Kind::qp_context, "qp_cache", "a QP context", chip.params.qp_cache_entries,
-                         to_u32(chip.params.qp_context_size)),
-              make_level(Kind::translation, "translation_cache", "a page's address",
-                         chip.params.translation_cache_entries, Keys::pages_per_line * platform::translation_bytes),
-              make_level(Kind::key, "key_cache", "a memory key", chip.params.key_cache_entries, key_bytes),
-              make_level(Kind::cq_context, "cq_cache", "a CQ context", chip.params.cq_cache_entries, cq_context_bytes)},
+      levels_{
+          make_level(Kind::qp_context, "qp_cache", "a QP context", qp_slots(chip), to_u32(chip.recovery.context_size)),
+          make_level(Kind::translation, "translation_cache", "a page's address", chip.params.translation_cache_entries,
+                     Keys::pages_per_line * platform::translation_bytes),
+          make_level(Kind::key, "key_cache", "a memory key", chip.params.key_cache_entries, key_bytes),
+          make_level(Kind::cq_context, "cq_cache", "a CQ context", chip.params.cq_cache_entries, cq_context_bytes)},
       reader_{dma, chip.ranks[WakeOrder::cache_fetch], chip.delays.lookup,
               [this](Ticket /*ticket*/, ByteView /*bytes*/, Time /*service*/) { on_fetched(); }} {
     for (const auto& [resource, usage] : {std::pair{"nic.qp_cache", &level_of(Kind::qp_context).fetching},
@@ -69,13 +74,19 @@ std::optional<BusAddress> Caches::insert(Level& level, CacheLine& line) {
 
 Ticket Caches::miss(Level& level, CacheLine& line) {
     ++level.misses;
-    // Only contexts change on the chip, so only they are written back.
-    if (const auto evicted = insert(level, line);
-        evicted && (level.kind == Kind::qp_context || level.kind == Kind::cq_context)) {
-        static constexpr std::array<std::uint8_t, platform::context_slot_bytes> context{};
-        dma->write(*evicted, ByteView{context}.first(level.line_bytes), {pcie::Purpose::context});
-    }
-    return line.fetch = fetch({{line.home, level.line_bytes}}, pcie::Purpose::context, level.fetching);
+    const auto evicted = insert(level, line);
+    Extents reads;
+    // These transfers carry no state, so those of a context that has outgrown its slot all use that one.
+    for_each_piece(0, level.line_bytes, platform::context_slot_bytes,
+                   [&](std::uint64_t /*at*/, std::uint64_t /*done*/, std::uint32_t piece) {
+                       // Only contexts change on the chip, so only they are written back.
+                       if (evicted && (level.kind == Kind::qp_context || level.kind == Kind::cq_context)) {
+                           static constexpr std::array<std::uint8_t, platform::context_slot_bytes> context{};
+                           dma->write(*evicted, ByteView{context}.first(piece), {pcie::Purpose::context});
+                       }
+                       reads.push_back({line.home, piece});
+                   });
+    return line.fetch = fetch(reads, pcie::Purpose::context, level.fetching);
 }
 
 Ticket Caches::read_again(const Extents& wqes, pcie::Purpose purpose) {

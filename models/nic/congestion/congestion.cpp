@@ -38,6 +38,9 @@ void Congestion::on_modify(QueuePair& qp, abi::QpState before) {
         !control_->opens_at_first_notification()) {
         open(qp);
         qp.congestion.edit().follows_acks = qp.congestion->throttle && qp.is_rc();
+        if (qp.congestion->follows_acks) {
+            qp.congestion.edit().needs = throttle_of(qp).control->needs();
+        }
     }
 }
 
@@ -66,7 +69,7 @@ void Congestion::on_marked_packet(QueuePair& qp) {
         headers.vlan = wire::vlan_tag(headers.vlan_id(), priority);
     }
     ++sent_;
-    send->send_at_once(headers, priority, now() + chip_.delays.ack);
+    send->send_at_once(headers, {}, priority, now() + chip_.delays.ack);
 }
 
 void Congestion::on_notification(QueuePair& qp) {

@@ -24,7 +24,9 @@ public:
     void on_marked_packet(QueuePair& qp) override;
     void on_notification(QueuePair& qp) override;
     bool on_request(QueuePair& qp, const Throttle::InFlight& packet, bool asks_anyway) override;
-    void on_acknowledged(QueuePair& qp, std::uint64_t end_psn, Time arrived) override;
+    void on_acknowledged(QueuePair& qp, std::uint64_t end_psn, const Echo& echo) override;
+    void on_answer(QueuePair& qp, Acknowledgement ack, const Echo& echo) override;
+    void on_lost(QueuePair& qp, const LostPacket& packet, bool is_first) override;
     void on_go_back(QueuePair& qp, std::optional<Loss> loss) override;
 
     void on_reset(QueuePair& qp) override { qp.congestion.edit() = {}; }

@@ -1,5 +1,8 @@
 // The built-in values of `nic.congestion_control`.
 #include "models/nic/congestion/dcqcn.h"
+#include "models/nic/congestion/hpcc.h"
+#include "models/nic/congestion/nscc.h"
+#include "models/nic/congestion/swift.h"
 
 namespace rnicsim::nic {
 namespace {
@@ -12,7 +15,9 @@ public:
 }  // namespace
 
 Registry& RateControl::registry() {
-    static Registry all{"congestion control", {block_type<NoCongestionControl>("none"), block_type<Dcqcn>("dcqcn")}};
+    static Registry all{"congestion control",
+                        {block_type<NoCongestionControl>("none"), block_type<Dcqcn>("dcqcn"), block_type<Hpcc>("hpcc"),
+                         block_type<Swift>("swift"), block_type<Nscc>("nscc")}};
     return all;
 }
 

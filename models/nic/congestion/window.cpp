@@ -14,7 +14,10 @@ Bytes Congestion::window_of(const Throttle& throttle) const {
 bool Congestion::window_is_open(QueuePair& qp) {
     Throttle& throttle = throttle_of(qp);
     // A window can shrink while no ACK has been asked for. One more packet must then go, to ask for one.
-    if (throttle.in_flight >= window_of(throttle) && qp.requester->window.awaits_answer()) {
+    const SelectiveState* selective = qp.requester->selective.get();
+    const Bytes in_flight = selective != nullptr ? selective->board.in_flight() : throttle.in_flight;
+    if (in_flight >= window_of(throttle) && qp.requester->window.awaits_answer() &&
+        (selective == nullptr || !selective->may_probe)) {
         throttle.window_closed = std::min(throttle.window_closed, now());
         return false;
     }
@@ -43,7 +46,7 @@ void Congestion::on_departure(QueuePair& qp, std::uint64_t end_psn) {
     }
 }
 
-void Congestion::on_acknowledged(QueuePair& qp, std::uint64_t end_psn, Time arrived) {
+void Congestion::on_acknowledged(QueuePair& qp, std::uint64_t end_psn, const Echo& echo) {
     Throttle& throttle = throttle_of(qp);
     Acknowledgement ack;
     bool is_news = false;
@@ -51,25 +54,42 @@ void Congestion::on_acknowledged(QueuePair& qp, std::uint64_t end_psn, Time arri
         const Throttle::InFlight packet = throttle.packets.pop();
         throttle.departed -= throttle.departed > 0 ? 1 : 0;
         ack.bytes += packet.payload;
-        if (packet.end_psn == end_psn && packet.is_timed && packet.departed <= arrived && arrived != never) {
-            ack.round_trip = arrived - packet.departed;
+        if (packet.end_psn == end_psn && packet.is_timed && packet.departed <= echo.arrived && echo.arrived != never) {
+            ack.round_trip = echo.arrived - packet.departed;
         }
         is_news = true;
     }
     if (is_news) {
         ack.in_flight = throttle.in_flight -= ack.bytes;
-        throttle.control->on_ack(now(), ack);
+        on_answer(qp, ack, echo);
     }
+}
+
+void Congestion::on_answer(QueuePair& qp, Acknowledgement ack, const Echo& echo) {
+    ack.is_marked = echo.is_marked && qp.congestion->needs != RateControl::Needs::some_acks;
+    if (!echo.telemetry.empty()) {
+        ack.hops = wire::reports_in(echo.telemetry);
+    }
+    throttle_of(qp).control->on_ack(now(), ack);
+}
+
+void Congestion::on_lost(QueuePair& qp, const LostPacket& packet, bool is_first) {
+    RateControl& control = *throttle_of(qp).control;
+    if (is_first) {
+        control.on_loss(now(), packet.cause);
+    }
+    control.on_packet_lost(now(), packet);
 }
 
 void Congestion::on_go_back(QueuePair& qp, std::optional<Loss> loss) {
     Throttle& throttle = throttle_of(qp);
+    const Bytes first = throttle.packets.empty() ? Bytes{} : throttle.packets.front().payload;
     throttle.packets.clear();
     throttle.departed = 0;
     throttle.in_flight = throttle.since_ack_request = {};
     throttle.window_closed = never;
     if (loss) {
-        throttle.control->on_loss(now(), *loss);
+        on_lost(qp, {*loss, first, {}}, true);
     }
 }
 

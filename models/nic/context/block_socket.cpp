@@ -15,6 +15,8 @@ QpInfo BlockContext::qp(std::uint32_t number) const {
 
 const NicParams& BlockContext::nic() const { return chip->params; }
 
+const NetworkFacts& BlockContext::network() const { return chip->network; }
+
 BlockContext context_for(Chip& chip, std::string place) {
     return {chip.scope.site(std::move(place)), chip.params.clock, chip.port_rate, [](std::uint32_t /*number*/) {},
             &chip};

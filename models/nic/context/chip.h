@@ -4,6 +4,7 @@
 
 #include "models/fabric/frame.h"
 #include "models/nic/blocks/block_context.h"
+#include "models/nic/blocks/recovery.h"
 #include "models/nic/context/addresses.h"
 #include "models/nic/context/device_memory.h"
 #include "models/nic/context/keys.h"
@@ -54,8 +55,21 @@ struct Delays {
     Time device_memory;
 };
 
+struct Chip;
+
+/// The recovery that has been chosen, with the answers that it gives only once.
+struct ChosenRecovery {
+    explicit ChosenRecovery(Chip& chip);
+
+    BlockHandle<Recovery> block;
+    std::uint32_t bitmap;
+    Bytes cap;
+    Bytes context_size;  ///< Of a QP, with what the recovery adds.
+};
+
 struct Chip : NonMovable {
-    Chip(Scope& host, NicParams parameters, const wire::Mac& address, BitRate rate, fabric::FramePool& pool);
+    Chip(Scope& host, NicParams parameters, const wire::Mac& address, BitRate rate, fabric::FramePool& pool,
+         NetworkFacts facts = {});
 
     [[nodiscard]] Time now() const { return scope.now(); }
     /// The timer that stamps CQEs, which runs at `abi::timer_khz`.
@@ -74,10 +88,15 @@ struct Chip : NonMovable {
     const Delays delays;
     const wire::Mac mac;
     const BitRate port_rate;
+    const NetworkFacts network;
     const WakeRanks<WakeOrder> ranks;
     fabric::FramePool& frames;
 
     Pool<Wqe> wqes;
+    Pool<EarlyPacket> early_packets;
+    const ChosenRecovery recovery{*this};
+    const BlockHandle<Multipath> multipath;  ///< It outlives the QPs, whose choosers may use it.
+    OrderingChecker ordering_checker;
     Keys keys;
     DeviceMemory memory{params.device_memory};
     Addresses addresses{mac};
@@ -88,5 +107,6 @@ struct Chip : NonMovable {
 /// Counters that several blocks add to.
 Counter count_ignored_doorbells(Chip& chip);
 Counter count_unclaimed_frames(Chip& chip);
+Counter count_early_packets(Chip& chip);
 
 }  // namespace rnicsim::nic

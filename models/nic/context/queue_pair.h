@@ -45,13 +45,17 @@ public:
     [[nodiscard]] const wire::RoceHeaders& headers() const { return headers_; }
     /// That of its packets on the wire, or `loopback_priority`.
     [[nodiscard]] std::uint8_t priority() const { return priority_; }
-    [[nodiscard]] QpInfo info() const { return {number, context_.uar, context_.pd, priority_, context_.type}; }
+    [[nodiscard]] QpInfo info() const {
+        return {number, context_.uar, context_.pd, priority_, context_.type, Bytes{mtu()}, switches_};
+    }
 
     [[nodiscard]] bool is_rc() const { return context_.type == abi::QpType::rc; }
+    /// Whether it is RC under a recovery that has bitmaps.
+    [[nodiscard]] bool is_selective() const { return is_selective_; }
     [[nodiscard]] bool is_ud() const { return context_.type == abi::QpType::ud; }
     [[nodiscard]] wire::Transport transport() const {
         if (is_rc()) {
-            return wire::Transport::rc;
+            return is_selective_ ? wire::Transport::selective : wire::Transport::rc;
         }
         return is_ud() ? wire::Transport::ud : wire::Transport::uc;
     }
@@ -74,6 +78,8 @@ private:
     abi::QpContext context_{};
     abi::QpState state_ = abi::QpState::reset;
     std::uint8_t priority_ = 0;
+    bool is_selective_ = false;
+    std::uint16_t switches_ = 0;
     PageList pages_;
     QueuePair* rq_owner_ = this;
     wire::RoceHeaders headers_;

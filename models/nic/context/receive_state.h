@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "models/nic/context/early_packets.h"
 #include "models/nic/context/extents.h"
 #include "models/nic/context/frame_batch.h"
 #include "models/wire/roce.h"
@@ -27,6 +28,7 @@ struct ReceiveRing {
     Fifo<ReceiveWqe> ready;
     Ticket recalled = 0;                ///< The last read of some of those that had left the chip.
     std::optional<ReceiveWqe> claimed;  ///< By the message that is arriving. It may be from a shared queue.
+    Fifo<ReceiveWqe> claimed_early;     ///< By the messages after it, up to the last of which a packet has come.
 
     std::uint32_t limit = 0;  ///< Of a shared queue, while its limit event is armed.
     bool seems_below_limit = false;
@@ -41,6 +43,8 @@ struct Response {
     /// Whether it counts against max_dest_rd_atomic. Replies to duplicates do not, as the requester may have moved on.
     bool counted = false;
     bool started = false;
+    std::uint16_t source_port = 0;  ///< That of the request, if it asks for an echo.
+    wire::Signals signals;
     Sge remaining;
     std::uint64_t original = 0;  ///< What an atomic found in memory.
     Time ready{};  ///< An acknowledgement must not leave before the payload that it covers has left for memory.
@@ -69,6 +73,16 @@ struct ResponderState {
     std::uint32_t msn = 0;
     bool nak_sent = false;
     Fifo<AnsweredFetch> history;
+
+    /// With go-back-N, the first packet that has been trimmed. Its header has passed those before it in the queue.
+    std::optional<wire::Psn> trimmed;
+    std::uint8_t trimmed_attempt = 0;
+
+    // With bitmaps.
+    std::uint32_t receives = 0;  ///< That its messages have completed.
+    EarlyPackets early;
+    Time placed_by{};                   ///< When all payload so far will have left for host memory.
+    std::uint64_t catching_up_for = 0;  ///< The frame that has filled a gap, while an atomic behind the gap waits.
 };
 
 /// The atomic that a QP is executing.

@@ -2,6 +2,9 @@
 #pragma once
 
 #include "models/nic/blocks/congestion_control.h"
+#include "models/nic/blocks/multipath.h"
+#include "models/nic/context/early_packets.h"
+#include "models/nic/context/scoreboard.h"
 #include "models/nic/context/send_window.h"
 #include "sim/kernel/wake_queue.h"
 
@@ -24,8 +27,22 @@ struct SendRing {
     ByteVector partial;                ///< The start of a WQE whose end is still to come.
 };
 
+/// What a requester has under a recovery with bitmaps.
+struct SelectiveState {
+    Scoreboard board;
+    EarlyPackets responses;        ///< From the oldest PSN of the board.
+    Time silent_since{};           ///< The last news of the peer, or the last retry that was counted.
+    std::uint64_t losses_end = 0;  ///< A loss below this is one that congestion control has already heard of.
+    bool may_probe = false;        ///< After a timeout, one packet goes whatever the window is.
+};
+
 struct RequesterState {
     SendWindow window;
+    std::unique_ptr<SelectiveState> selective;
+    std::unique_ptr<PathChooser> paths;
+    bool is_plain = true;  ///< Whether its packets use nothing that RoCEv2 reserves.
+    /// With go-back-N, the first PSN whose READ response has been trimmed.
+    std::uint64_t trimmed_response = UINT64_MAX;
     std::uint64_t retired = 0;  ///< Blocks of the send ring whose WQEs have completed.
     Time deadline = never;      ///< Of the ACK timeout, or the end of an RNR wait.
     std::uint8_t retries_used = 0;
@@ -85,7 +102,8 @@ struct Throttle {
 struct CongestionState {
     std::unique_ptr<Throttle> throttle;
     bool follows_acks = false;  ///< Whether its control has a window, and hears of ACKs and losses.
-    Time next_notification{};   ///< The earliest time for the next CNP that this QP sends.
+    RateControl::Needs needs = RateControl::Needs::some_acks;
+    Time next_notification{};  ///< The earliest time for the next CNP that this QP sends.
 };
 
 }  // namespace rnicsim::nic

@@ -2,6 +2,8 @@
 
 #include <optional>
 
+#include <boost/range/irange.hpp>
+
 #include "models/nic/context/wqe.h"
 #include "models/wire/opcode.h"
 #include "models/wire/psn.h"
@@ -20,6 +22,8 @@ public:
 
     void add(Pool<Wqe>::Handle wqe, std::uint32_t mtu) {
         wqe->first_psn = assigned_;
+        wqe->receive_number = receives_;
+        receives_ += wqe->takes_receive() ? 1U : 0U;
         wqe->wqe_psn = wqes_.empty() || wqes_.back()->is_last_part ? assigned_ : wqes_.back()->wqe_psn;
         wqe->end_psn = assigned_ += wqe->changes_key() ? 0 : wire::packets_for(wqe->length, mtu);
         wqes_.push(std::move(wqe));
@@ -30,6 +34,13 @@ public:
     /// The WQE that `next` belongs to.
     [[nodiscard]] const Wqe* current() const { return sent_wqes_ < wqes_.size() ? wqes_[sent_wqes_].get() : nullptr; }
     Wqe* current() { return sent_wqes_ < wqes_.size() ? wqes_[sent_wqes_].get() : nullptr; }
+    /// The PSN must be outstanding.
+    Wqe& holder_of(std::uint64_t psn) {
+        const auto indices = boost::irange(wqes_.size());
+        const auto ends_before = [&](std::size_t index) { return wqes_[index]->end_psn <= psn; };
+        return *wqes_[*std::partition_point(indices.begin(), indices.end(), ends_before)];
+    }
+
     [[nodiscard]] std::uint64_t next() const { return next_; }
     [[nodiscard]] std::uint64_t unacknowledged() const { return unacknowledged_; }
     [[nodiscard]] bool is_resending() const { return next_ < sent_end_; }
@@ -79,6 +90,7 @@ private:
     Fifo<Pool<Wqe>::Handle> wqes_;
     std::size_t sent_wqes_ = 0;
     std::uint32_t fetches_ = 0;
+    std::uint32_t receives_ = 0;
     std::uint64_t unacknowledged_ = 0;
     std::uint64_t next_ = 0;
     std::uint64_t sent_end_ = 0;

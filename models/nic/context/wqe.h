@@ -34,14 +34,16 @@ struct Wqe {
 
     std::uint64_t first_psn = 0;  ///< PSNs do not wrap here.
     std::uint64_t end_psn = 0;
-    std::uint64_t wqe_psn = 0;   ///< The `first_psn` of the first operation of its WQE.
-    bool is_last_part = true;    ///< Only the last operation of a WQE completes it.
-    bool is_first_timed = true;  ///< For measurement: the first operation of its WQE that has the tag.
+    std::uint64_t wqe_psn = 0;         ///< The `first_psn` of the first operation of its WQE.
+    std::uint32_t receive_number = 0;  ///< How many receives the operations before it take.
+    bool is_last_part = true;          ///< Only the last operation of a WQE completes it.
+    bool is_first_timed = true;        ///< For measurement: the first operation of its WQE that has the tag.
     bool is_custom = false;
     Tag tag;
     WqeSlot slot;  ///< Only in the last operation.
 
     [[nodiscard]] bool fetches() const { return abi::fetches(opcode); }
+    [[nodiscard]] bool takes_receive() const { return !fetches() && !changes_key() && opcode != abi::WqeOpcode::write; }
     [[nodiscard]] bool changes_key() const { return opcode == abi::WqeOpcode::change_key; }
     [[nodiscard]] std::uint64_t end_index() const { return index + blocks; }
 };

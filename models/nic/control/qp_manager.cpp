@@ -5,6 +5,7 @@ namespace rnicsim::nic {
 QueuePair& QpManager::add_qp(std::uint32_t number, const abi::QpContext& context, PageList pages) {
     QueuePair& qp = chip_.qps.add(number, chip_.scope.queue());
     qp.context_ = context;
+    qp.is_selective_ = qp.is_rc() && chip_.recovery.bitmap > 0;
     qp.pages_ = std::move(pages);
     qp.rq_owner_ = context.shared_queue != 0 ? &chip_.qps[context.shared_queue] : &qp;
     qp.observer = nullptr;
@@ -46,6 +47,7 @@ void QpManager::set_path(QueuePair& qp) {
         qp.headers_ = chip_.addresses.headers_for(qp.attributes().path);
         qp.headers_.destination_qp = qp.attributes().destination_qp;
         qp.priority_ = chip_.addresses.send_priority_of(qp.attributes().path);
+        qp.switches_ = static_cast<std::uint16_t>(chip_.network.switches_to(qp.headers_.destination_mac));
     }
 }
 

@@ -14,8 +14,37 @@ struct Incoming {
     Time arrived{};
     Tag tag;
     const Passage* passage = nullptr;
-    Time service{};  ///< From its first bit on the wire to its last bit here.
+    Time service{};           ///< From its first bit on the wire to its last bit here.
+    bool is_trimmed = false;  ///< It then has no more than its BTH.
 };
+
+/// For measurement: a payload that has been placed for `qp` is next in its order.
+inline void report_landing(const QueuePair& qp, Piece piece, const Passage& passage, Time arrived,
+                           const pcie::WriteTimes& times) {
+    if (qp.observer != nullptr) {
+        qp.observer->on_landed({piece,
+                                passage,
+                                {arrived - passage.on_wire.length(), arrived},
+                                {times.sent - times.sending, times.sent},
+                                times.committed});
+    }
+}
+
+inline void report_landing(const QueuePair& qp, const EarlyPacket& early, bool is_first, bool is_last) {
+    report_landing(qp, {early.size, is_first, is_last}, early.passage, early.arrived.at, early.placed.times);
+}
+
+inline void keep(EarlyPacket& slot, const Incoming& packet, EarlyPacket::State state, Placed placed) {
+    const wire::RoceHeaders& headers = packet.packet.headers;
+    const bool is_atomic = headers.info().operation == wire::Operation::atomic_acknowledge;
+    slot = {state,
+            headers,
+            is_atomic ? abi::atomic_bytes : length_of(packet.packet.payload),
+            std::move(placed),
+            {packet.arrived, packet.service},
+            packet.tag,
+            *packet.passage};
+}
 
 /// The receive engine, as the blocks that deal with the frame in hand see it. Such a block may refuse the frame until
 /// something has happened, and is then offered it again.
@@ -119,6 +148,10 @@ public:
     virtual Supply claim(QueuePair& qp, Time arrived) = 0;
     /// Adds the extents for `length` bytes from `offset` in the claimed WQE, or completes that with the error returned.
     virtual abi::Syndrome locate(QueuePair& qp, std::uint64_t offset, std::uint32_t length, Extents& out) = 0;
+    /// The same two for a message that follows `before` others which take receives. Nothing is counted or completed.
+    virtual Supply claim_early(QueuePair& qp, std::uint32_t before, Time arrived) = 0;
+    virtual bool locate_early(QueuePair& qp, std::uint32_t before, std::uint64_t offset, std::uint32_t length,
+                              Extents& out) = 0;
     /// Gives up the claimed WQE for its completion, and returns its index.
     virtual std::uint16_t release(QueuePair& qp) = 0;
     /// Reads the doorbell record, and the WQEs that it announces.

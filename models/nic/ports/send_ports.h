@@ -21,6 +21,7 @@ public:
     /// These read a WQE again if it has left the chip, and put the ticket in `SendRing`. They are called only if the
     /// chip's room is limited.
     virtual void recall_to_send(QueuePair& qp, const Wqe& wqe) = 0;
+    virtual void recall_to_resend(QueuePair& qp, const Wqe& wqe) = 0;
     virtual void retire(QueuePair& qp, const Wqe& wqe, bool is_needed) = 0;
 };
 
@@ -51,6 +52,7 @@ struct Outgoing {
     bool is_response = false;
     bool loops_a_copy = false;  ///< It goes to the port, and to this NIC as well.
     std::uint64_t end_psn = 0;
+    std::uint32_t pulled = 0;  ///< The data that it asks for, if its rate is to pay for that.
 
     Ref<QueuePair> qp;
     std::uint8_t priority = 0;
@@ -70,7 +72,8 @@ public:
 class RequestSource : public PacketSource {
 public:
     [[nodiscard]] virtual bool can_send(const QueuePair& qp) const = 0;
-    /// A UC, UD or raw packet has started on the wire. These get no answer, so that completes their WQEs.
+    /// A packet has started on the wire. That completes the WQEs of UC, UD and raw QPs, which get no answer. Of RC
+    /// packets, only those of selective repeat are reported.
     virtual void on_left(QueuePair& qp, std::uint64_t end_psn) = 0;
 };
 
@@ -89,7 +92,8 @@ public:
     /// Whether every response that the scheduler has taken from the QP has left the NIC.
     [[nodiscard]] virtual bool responses_have_left(const QueuePair& qp) const = 0;
     /// Sends an acknowledgement or a congestion notification past the scheduler, ahead of its priority's data.
-    virtual void send_at_once(const wire::RoceHeaders& headers, std::uint8_t priority, Time ready) = 0;
+    virtual void send_at_once(const wire::RoceHeaders& headers, ByteView telemetry, std::uint8_t priority,
+                              Time ready) = 0;
 };
 
 class SendBuffer : public virtual sc_core::sc_interface {
@@ -125,6 +129,13 @@ public:
     virtual void on_departure(QueuePair& qp, std::uint64_t end_psn) = 0;
 };
 
+/// What an answer tells of the way that a packet has gone.
+struct Echo {
+    Time arrived = never;  ///< `never` if it gives no round trip.
+    bool is_marked = false;
+    ByteView telemetry;
+};
+
 /// What the transport tells congestion control.
 class CongestionFeedback : public virtual sc_core::sc_interface {
 public:
@@ -134,9 +145,12 @@ public:
 
     /// The rest are called only for a QP that `follows_acks`. This returns whether the packet must ask for an ACK.
     virtual bool on_request(QueuePair& qp, const Throttle::InFlight& packet, bool asks_anyway) = 0;
-    virtual void on_acknowledged(QueuePair& qp, std::uint64_t end_psn, Time arrived) = 0;
+    virtual void on_acknowledged(QueuePair& qp, std::uint64_t end_psn, const Echo& echo) = 0;
     /// All that is in flight will be sent again: after a loss, or else after an RNR NAK.
     virtual void on_go_back(QueuePair& qp, std::optional<Loss> loss) = 0;
+    /// With bitmaps, the requester itself knows what is in flight, and calls these two instead of those three.
+    virtual void on_answer(QueuePair& qp, Acknowledgement ack, const Echo& echo) = 0;
+    virtual void on_lost(QueuePair& qp, const LostPacket& packet, bool is_first) = 0;
 };
 
 }  // namespace rnicsim::nic

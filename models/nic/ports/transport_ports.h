@@ -24,8 +24,13 @@ inline Sge remote_range(const wire::RoceHeaders& headers) {
 
 class MessagePlacer : public virtual sc_core::sc_interface {
 public:
-    /// Takes a packet of a SEND or a WRITE. When it is done, `sent` is when the payload has left for host memory.
-    virtual Outcome place(QueuePair& qp, const Incoming& request, Time& sent) = 0;
+    /// Takes a packet of a SEND or a WRITE. It is next in the QP's order.
+    virtual Outcome place(QueuePair& qp, const Incoming& request, Placed& placed) = 0;
+    /// The same for one that has come early, and says itself where it belongs. A failure has no effect.
+    virtual Outcome place_early(QueuePair& qp, const Incoming& request, std::uint32_t receives_before,
+                                Placed& placed) = 0;
+    /// Such a packet's turn has come, which may complete its message.
+    virtual Outcome pass(QueuePair& qp, const wire::RoceHeaders& headers, std::uint32_t size) = 0;
     /// Gives up the message that has arrived in part. Its receive WQE is left to the next.
     virtual void abandon(QueuePair& qp) = 0;
 };
@@ -40,6 +45,8 @@ class ResponseSink : public virtual sc_core::sc_interface {
 public:
     /// Sends an ACK or a NAK that leaves the QP working.
     virtual void acknowledge(QueuePair& qp, wire::Psn psn, std::uint8_t syndrome, Time ready) = 0;
+    /// The same for one packet, with what that asks to have echoed.
+    virtual void answer(QueuePair& qp, const wire::RocePacket& request, std::uint8_t syndrome, Time ready) = 0;
     virtual void respond(QueuePair& qp, const Response& response) = 0;
     /// Sends a fatal NAK after the responses that are due, and then raises `event` and puts the QP in error.
     virtual void give_up(QueuePair& qp, wire::Psn psn, std::uint8_t syndrome, std::optional<abi::EventType> event) = 0;

@@ -4,10 +4,12 @@
 namespace rnicsim::nic {
 
 Time ReceiveEngine::oldest_arrival() const {
-    Time oldest = main_.frames.empty() ? never : main_.frames.front().arrived;
-    for (const Lane& lane : parked_) {
+    Time oldest = never;
+    const auto add = [&oldest](const Lane& lane) {
         oldest = std::min(oldest, lane.frames.empty() ? never : lane.frames.front().arrived);
-    }
+    };
+    std::ranges::for_each(inlets_, add);
+    std::ranges::for_each(parked_, add);
     return oldest;
 }
 
@@ -15,31 +17,31 @@ ReceiveEngine::Lane* ReceiveEngine::next_lane() {
     if (!resumed_.empty()) {
         return resumed_.front();
     }
-    while (!main_.is_stalled && !main_.frames.empty() && main_.frames.front().due <= now()) {
-        const QueuePair* qp = main_.frames.front().qp;
+    while (!main_->is_stalled && !main_->frames.empty() && main_->frames.front().due <= now()) {
+        const QueuePair* qp = main_->frames.front().qp;
         if (qp == nullptr || *qp->lane == 0) {
-            return &main_;
+            return main_;
         }
         Lane& lane = parked_[*qp->lane - 1];
-        lane.frames.push(main_.frames.pop());
+        lane.frames.push(take_from_main());
         measure_stall(lane, true);
     }
     return nullptr;
 }
 
 void ReceiveEngine::stall(Lane& lane) {
-    if (&lane != &main_) {
+    if (&lane != main_) {
         resumed_.drop();
     }
-    Lane& stalled = &lane == &main_ ? park() : lane;
+    Lane& stalled = &lane == main_ ? park() : lane;
     stalled.is_stalled = true;
-    measure_stall(stalled, &stalled == &main_ || stalled.frames.size() > 1);
+    measure_stall(stalled, &stalled == main_ || stalled.frames.size() > 1);
 }
 
 ReceiveEngine::Lane& ReceiveEngine::park() {
-    QueuePair* qp = main_.frames.front().qp;
+    QueuePair* qp = main_->frames.front().qp;
     if (qp == nullptr || parked_.size() - free_lanes_.size() == chip_.params.parked_qps) {
-        return main_;
+        return *main_;
     }
     if (free_lanes_.empty()) {
         parked_.emplace_back();
@@ -49,9 +51,9 @@ ReceiveEngine::Lane& ReceiveEngine::park() {
     free_lanes_.pop_back();
     ++parkings_;
     Lane& lane = parked_[*qp->lane - 1];
-    lane.frames.push(main_.frames.pop());
-    lane.lookups = std::exchange(main_.lookups, {});
-    lane.stall = std::exchange(main_.stall, Stall::receive_wqe);
+    lane.lookups = std::exchange(main_->lookups, {});
+    lane.stall = std::exchange(main_->stall, Stall::receive_wqe);
+    lane.frames.push(take_from_main());
     return lane;
 }
 
@@ -74,7 +76,7 @@ void ReceiveEngine::wake(Lane& lane) {
     }
     measure_stall(lane, false);
     lane.stall = Stall::receive_wqe;
-    if (&lane != &main_) {
+    if (&lane != main_) {
         resumed_.push(&lane);
     }
     schedule(now() + chip_.delays.hop);

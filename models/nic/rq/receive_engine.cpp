@@ -8,8 +8,10 @@ ReceiveEngine::ReceiveEngine(const sc_core::sc_module_name& module_name, Chip& c
     : NicModule{module_name, chip},
       latency_{chip.delays.receive_pipeline + chip.delays.lookup},
       latency_in_hand_{latency_},
-      buffer_{chip.params},
+      buffer_{chip.params, chip.network.lossless},
       datapath_{chip.scope, {"nic.datapath", "receive", "receive_datapath", "the receive datapath"}, {}, {}},
+      turns_{chip.network.ets_weights != fabric::EtsWeights{} ? chip.network.ets_weights
+                                                              : fabric::EtsWeights{1, 1, 1, 1, 1, 1, 1, 1}},
       alarm_{chip.ranks[WakeOrder::receive_turn], [this] { process_next(); }},
       looped_data_{chip.ranks[WakeOrder::loopback_data],
                    [this](fabric::FramePtr& frame) {
@@ -26,6 +28,7 @@ ReceiveEngine::ReceiveEngine(const sc_core::sc_module_name& module_name, Chip& c
       peak_{counter("rx_buffer_peak_bytes", "The most that the receive buffer has held")},
       bad_icrc_{counter("rx_icrc_errors", "RoCE packets dropped for a wrong ICRC")},
       malformed_{counter("rx_malformed_packets", "RoCE packets dropped for a wrong length, checksum or opcode")},
+      trimmed_{counter("rx_trimmed_packets", "Packets that arrived cut down to their headers")},
       parkings_{counter("rx_parkings",
                         "Times that a QP's packets were put aside to wait, so that those of others could go on")} {
     engine_.count_in(chip.scope.counters, "receive_engine", "the receive engine");
@@ -44,12 +47,13 @@ void ReceiveEngine::on_frame(fabric::FramePtr frame) {
         ++oversize_;
         return;
     }
-    const bool admitted = buffer_.admit(Bytes{frame->size()}, wire::priority_of(frame->bytes()));
+    const std::uint8_t priority = wire::priority_of(frame->bytes());
+    const bool admitted = buffer_.admit(Bytes{frame->size()}, priority);
     port->hold_off(buffer_.paused());
     if (admitted) {
         peak_.raise_to(to_u32(buffer_.used()));
         depth_.add(now(), Bytes{frame->size()});
-        enqueue(std::move(frame), Origin::wire);
+        enqueue(std::move(frame), Origin::wire, priority);
     } else {
         ++discards_;
     }
@@ -71,7 +75,7 @@ inline bool ReceiveEngine::is_for_this_port(ByteView frame) const {
            (wire::is_multicast(destination) && wire::destination_qp_of(frame) == wire::multicast_qp);
 }
 
-void ReceiveEngine::enqueue(fabric::FramePtr frame, Origin origin) {
+void ReceiveEngine::enqueue(fabric::FramePtr frame, Origin origin, std::uint8_t priority) {
     if (origin != Origin::wire && chip_.scope.tracing()) {
         chip_.scope.trace(TraceKind::packet, "loop {}", wire::describe(frame->bytes()));
     }
@@ -87,20 +91,50 @@ void ReceiveEngine::enqueue(fabric::FramePtr frame, Origin origin) {
     if (chip_.params.datapath_width != 0) {
         datapath = datapath_.pass(now(), chip_.datapath_time(frame->size()));
     }
-    main_.frames.push({std::move(frame), now(), datapath.ready + latency_, datapath.ready - datapath.start + latency_,
-                       origin, qp != nullptr ? caches->look_up(*qp) : 0, arrivals_, is_roce ? qp : nullptr});
+    const unsigned inlet = is_roce && chip_.params.buffer_per_priority ? priority : 0U;
+    main_ = filled_inlets_ == 0 ? &inlets_[inlet] : main_;
+    filled_inlets_ |= 1U << inlet;
+    inlets_[inlet].frames.push({std::move(frame), now(), datapath.ready + latency_,
+                                datapath.ready - datapath.start + latency_, origin, priority,
+                                qp != nullptr ? caches->look_up(*qp) : 0, arrivals_, is_roce ? qp : nullptr});
     schedule(now());
 }
 
+ReceiveEngine::Waiting ReceiveEngine::take_from_main() {
+    Waiting taken = main_->frames.pop();
+    const auto inlet = static_cast<unsigned>(main_ - inlets_.data());
+    filled_inlets_ &= main_->frames.empty() ? ~(1U << inlet) : ~0U;
+    if ((filled_inlets_ & ~(1U << inlet)) != 0) [[unlikely]] {
+        turns_.charge(inlet, wire::line_size(taken.frame->size()));
+        pass_turn();
+    }
+    return taken;
+}
+
+/// Among the inlets whose first frames are through the pipeline by the time that the engine is free, or else the first
+/// to be.
+void ReceiveEngine::pass_turn() {
+    Time earliest = never;
+    for (const Lane& inlet : inlets_) {
+        earliest = std::min(earliest, inlet.frames.empty() ? never : inlet.frames.front().due);
+    }
+    unsigned ready = 0;
+    for (unsigned inlet = 0; inlet < inlets_.size(); ++inlet) {
+        const Fifo<Waiting>& frames = inlets_[inlet].frames;
+        ready |= !frames.empty() && frames.front().due <= std::max({earliest, now(), bus_free_at_}) ? 1U << inlet : 0U;
+    }
+    main_ = &inlets_[turns_.choose(ready)];
+}
+
 void ReceiveEngine::schedule(Time earliest) {
-    if (!resumed_.empty() || (!main_.frames.empty() && !main_.is_stalled)) {
-        const Time due = resumed_.empty() ? main_.frames.front().due : earliest;
+    if (!resumed_.empty() || (!main_->frames.empty() && !main_->is_stalled)) {
+        const Time due = resumed_.empty() ? main_->frames.front().due : earliest;
         alarm_.wake_by(std::max({earliest, due, engine_.free_at(), bus_free_at_, not_before_}));
     }
 }
 
 void ReceiveEngine::process_next() {
-    if (Lane* lane = parked_.size() == free_lanes_.size() ? &main_ : next_lane()) {
+    if (Lane* lane = parked_.size() == free_lanes_.size() ? main_ : next_lane()) {
         in_hand_ = lane;
         const Waiting& waiting = lane->frames.front();
         latency_in_hand_ = waiting.latency;
@@ -115,8 +149,9 @@ void ReceiveEngine::process_next() {
 
 inline void ReceiveEngine::finish_frame(Lane& lane) {
     next_destination();
-    const Waiting done = lane.frames.pop();
-    if (&lane != &main_ && lane.frames.empty()) {
+    const bool is_parked = &lane != main_;
+    const Waiting done = is_parked ? lane.frames.pop() : take_from_main();
+    if (is_parked && lane.frames.empty()) {
         resumed_.drop();
         free_lanes_.push_back(std::exchange(done.qp->lane.edit(), 0));
     }
@@ -155,6 +190,10 @@ inline bool ReceiveEngine::dispatch(const Waiting& waiting) {
     const fabric::Frame& frame = *waiting.frame;
     Incoming incoming;
     switch (is_for_this_port(frame.bytes()) ? wire::decode(frame.bytes(), incoming.packet) : wire::Verdict::not_roce) {
+        case wire::Verdict::trimmed:
+            ++trimmed_;
+            incoming.is_trimmed = true;
+            [[fallthrough]];
         case wire::Verdict::valid:
             incoming.arrived = waiting.arrived;
             incoming.tag = frame.tag;
@@ -170,7 +209,7 @@ inline bool ReceiveEngine::dispatch(const Waiting& waiting) {
 
 inline void ReceiveEngine::release(const Waiting& waiting) {
     if (waiting.origin == Origin::wire) {
-        buffer_.release(Bytes{waiting.frame->size()});
+        buffer_.release(Bytes{waiting.frame->size()}, waiting.priority);
         depth_.add(now(), Bytes{waiting.frame->size()} * -1);
         port->hold_off(buffer_.paused());
     } else if (waiting.origin == Origin::loopback_data) {
@@ -204,23 +243,20 @@ void ReceiveEngine::note_executed(const Incoming& request, Milestone done) const
     }
     const wire::OpcodeInfo& info = request.packet.headers.info();
     const Passage& passage = *request.passage;
-    journey->follow(passage, info.first && !passage.follows_a_message);
-    if (info.last && !passage.precedes_a_message) {
+    if (info.is_selective()) {
+        journey->follow_any(passage, request.arrived);
+    } else {
+        journey->follow(passage, info.first && !passage.follows_a_message);
+    }
+    if ((info.last || info.is_fetch()) && !passage.precedes_a_message) {
         journey->reach_responder(chip_.scope.name, {request.arrived, request.service},
                                  {done.at, latency_in_hand_ + done.service});
     }
 }
 
 void ReceiveEngine::note_landed(const QueuePair& qp, Piece piece, const pcie::WriteTimes& times) const {
-    if (qp.observer != nullptr) {
-        const Waiting& waiting = in_hand_->frames.front();
-        const Passage& passage = waiting.frame->passage;
-        qp.observer->on_landed({piece,
-                                passage,
-                                {waiting.arrived - passage.on_wire.length(), waiting.arrived},
-                                {times.sent - times.sending, times.sent},
-                                times.committed});
-    }
+    const Waiting& waiting = in_hand_->frames.front();
+    report_landing(qp, piece, waiting.frame->passage, waiting.arrived, times);
 }
 
 }  // namespace rnicsim::nic

@@ -1,4 +1,4 @@
-// Takes frames from the receive buffer in order, hands each to the block that deals with it, and writes its payload
+// Takes frames from the receive buffers in order, hands each to the block that deals with it, and writes its payload
 // to host memory. It starts on a frame only when the payload of the one before has left and the completion engine has
 // caught up, so a slow bus fills the buffer and pauses the sender. A RoCE packet that must wait is parked, with those
 // of its QP that follow. Any other frame that must wait holds up all behind it.
@@ -39,7 +39,7 @@ public:
     void loop_back(fabric::FramePtr frame, Time ready, fabric::Urgency urgency) override;
     void loop_back_copy(const fabric::Frame& frame, Time ready) override;
 
-    void resume() override { wake(main_); }
+    void resume() override { wake(*main_); }
     void resume_queue(const QueuePair& queue) override;
     void offer_again_at(Time time) override { not_before_ = time; }
     void blame(Stall cause) override { in_hand_->stall = cause; }
@@ -63,6 +63,7 @@ private:
         Time due{};      ///< When it is through the datapath and the pipeline.
         Time latency{};  ///< What that takes with nothing in its way.
         Origin origin = Origin::wire;
+        std::uint8_t priority = 0;
         Ticket context = 0;  ///< A QP's context is asked for on arrival, so that the misses of several frames overlap.
         std::uint64_t serial = 0;
         QueuePair* qp = nullptr;  ///< Null unless it can be parked.
@@ -84,7 +85,10 @@ private:
 
     void start_of_simulation() override { steers_ahead_ = steering->works_ahead(); }
     [[nodiscard]] bool is_for_this_port(ByteView frame) const;
-    void enqueue(fabric::FramePtr frame, Origin origin);
+    void enqueue(fabric::FramePtr frame, Origin origin, std::uint8_t priority = 0);
+    /// Removes the first frame of the inlet whose turn it is, and passes the turn on.
+    Waiting take_from_main();
+    void pass_turn();
     void schedule(Time earliest);
     void process_next();
     /// Null if no frame's turn has come.
@@ -106,11 +110,15 @@ private:
     bool steers_ahead_ = false;
     ReceiveBuffer buffer_;
     Pipeline datapath_;
-    Lane main_;
-    std::deque<Lane> parked_;  ///< A QP's `lane` counts these from 1.
+    /// The frames from the port wait by priority. Those that are not RoCE keep their order, with priority 0.
+    std::array<Lane, wire::priorities> inlets_;
+    unsigned filled_inlets_ = 0;
+    fabric::WeightedTurns turns_;
+    Lane* main_ = inlets_.data();  ///< The inlet whose turn it is.
+    std::deque<Lane> parked_;      ///< A QP's `lane` counts these from 1.
     std::vector<std::uint32_t> free_lanes_;
     Fifo<Lane*> resumed_;
-    Lane* in_hand_ = &main_;
+    Lane* in_hand_ = main_;
     Resource engine_;
     Time bus_free_at_{};
     Time not_before_{};
@@ -128,6 +136,7 @@ private:
     Counter peak_;
     Counter bad_icrc_;
     Counter malformed_;
+    Counter trimmed_;
     Counter parkings_;
 };
 

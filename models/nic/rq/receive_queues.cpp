@@ -44,14 +44,24 @@ ReceiveQueues::ReceiveQueues(const sc_core::sc_module_name& module_name, Chip& c
       out_of_buffer_{counter("out_of_buffer", "Packets that found no receive posted")} {}
 
 Supply ReceiveQueues::claim(QueuePair& qp, Time arrived) {
+    const Supply supply = qp.rq->claimed ? Supply::ready : claim_next(qp, arrived);
+    out_of_buffer_ += supply == Supply::none ? 1 : 0;
+    return supply;
+}
+
+Supply ReceiveQueues::claim_early(QueuePair& qp, std::uint32_t before, Time arrived) {
+    Supply supply = Supply::ready;
+    while (supply == Supply::ready && (!qp.rq->claimed || qp.rq->claimed_early.size() < before)) {
+        supply = claim_next(qp, arrived);
+    }
+    return supply;
+}
+
+Supply ReceiveQueues::claim_next(QueuePair& qp, Time arrived) {
     QueuePair& owner = qp.rq_owner();
     ReceiveRing& rq = owner.rq.edit();
-    if (qp.rq->claimed) {
-        return Supply::ready;
-    }
     if (rq.ready.empty()) {
         if (rq.empty_at >= arrived && unfetched(rq) == 0) {
-            ++out_of_buffer_;
             return Supply::none;
         }
         fetch(owner);
@@ -68,7 +78,11 @@ Supply ReceiveQueues::claim(QueuePair& qp, Time arrived) {
         receive->blame(ReceivePath::Stall::evicted_wqe);
         return Supply::unknown;
     }
-    qp.rq.edit().claimed = rq.ready.pop();
+    if (qp.rq->claimed) {
+        qp.rq.edit().claimed_early.push(rq.ready.pop());
+    } else {
+        qp.rq.edit().claimed = rq.ready.pop();
+    }
     --held_;
     if (is_below_limit(rq)) {
         rq.seems_below_limit = true;  // unless more have been posted since the last look
@@ -79,20 +93,37 @@ Supply ReceiveQueues::claim(QueuePair& qp, Time arrived) {
     return Supply::ready;
 }
 
-abi::Syndrome ReceiveQueues::locate(QueuePair& qp, std::uint64_t offset, std::uint32_t length, Extents& out) {
-    const SgeList& sges = qp.rq->claimed->sges;
-    const bool fits = offset + length <= std::min<std::uint64_t>(total_length(sges), abi::max_message);
-    if (fits && chip_.keys.translate(qp.rq_owner().use(abi::access::local_write), sges, offset, length, out)) {
-        return abi::Syndrome::none;
+inline abi::Syndrome ReceiveQueues::translate(const QueuePair& qp, const ReceiveWqe& wqe, std::uint64_t offset,
+                                              std::uint32_t length, Extents& out) const {
+    if (offset + length > std::min<std::uint64_t>(total_length(wqe.sges), abi::max_message)) {
+        return abi::Syndrome::local_length;
     }
-    const abi::Syndrome error = fits ? abi::Syndrome::local_protection : abi::Syndrome::local_length;
-    fail(qp, release(qp), error);
+    const bool is_allowed =
+        chip_.keys.translate(qp.rq_owner().use(abi::access::local_write), wqe.sges, offset, length, out);
+    return is_allowed ? abi::Syndrome::none : abi::Syndrome::local_protection;
+}
+
+abi::Syndrome ReceiveQueues::locate(QueuePair& qp, std::uint64_t offset, std::uint32_t length, Extents& out) {
+    const abi::Syndrome error = translate(qp, *qp.rq->claimed, offset, length, out);
+    if (error != abi::Syndrome::none) {
+        fail(qp, release(qp), error);
+    }
     return error;
 }
 
+bool ReceiveQueues::locate_early(QueuePair& qp, std::uint32_t before, std::uint64_t offset, std::uint32_t length,
+                                 Extents& out) {
+    const ReceiveWqe& wqe = before == 0 ? *qp.rq->claimed : qp.rq->claimed_early[before - 1];
+    return translate(qp, wqe, offset, length, out) == abi::Syndrome::none;
+}
+
 std::uint16_t ReceiveQueues::release(QueuePair& qp) {
-    const std::uint16_t index = qp.rq->claimed->index;
-    qp.rq.edit().claimed.reset();
+    ReceiveRing& rq = qp.rq.edit();
+    const std::uint16_t index = rq.claimed->index;
+    rq.claimed.reset();
+    if (!rq.claimed_early.empty()) [[unlikely]] {
+        rq.claimed = rq.claimed_early.pop();
+    }
     return index;
 }
 
@@ -197,7 +228,7 @@ void ReceiveQueues::on_error(QueuePair& qp) {
 
 void ReceiveQueues::flush(QueuePair& qp) {
     ReceiveRing& rq = qp.rq.edit();
-    if (rq.claimed) {
+    while (rq.claimed) {
         fail(qp, release(qp), abi::Syndrome::flushed);
     }
     held_ -= rq.ready.size();

@@ -27,6 +27,9 @@ public:
 
     Supply claim(QueuePair& qp, Time arrived) override;
     abi::Syndrome locate(QueuePair& qp, std::uint64_t offset, std::uint32_t length, Extents& out) override;
+    Supply claim_early(QueuePair& qp, std::uint32_t before, Time arrived) override;
+    bool locate_early(QueuePair& qp, std::uint32_t before, std::uint64_t offset, std::uint32_t length,
+                      Extents& out) override;
     std::uint16_t release(QueuePair& qp) override;
     void look_again(QueuePair& qp) override;
     void arm_limit(QueuePair& queue, std::uint32_t limit) override { queue.rq.edit().limit = limit; }
@@ -47,8 +50,12 @@ private:
     };
 
     void fetch(QueuePair& qp);
-    /// Reads the next few WQEs again, which have left the chip.
+    /// Claims one more WQE for the QP.
+    Supply claim_next(QueuePair& qp, Time arrived);
+    abi::Syndrome translate(const QueuePair& qp, const ReceiveWqe& wqe, std::uint64_t offset, std::uint32_t length,
+                            Extents& out) const;
     bool has_left(const ReceiveWqe& wqe);
+    /// Reads the next few WQEs again, which have left the chip.
     void recall(QueuePair& qp);
     void on_fetched(QueuePair& qp, const Fetch& fetch, ByteView bytes);
     void fail(QueuePair& qp, std::uint16_t wqe_index, abi::Syndrome syndrome);

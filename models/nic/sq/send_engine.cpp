@@ -64,18 +64,28 @@ void SendEngine::notice(QueuePair& qp) {
 void SendEngine::review(std::uint8_t priority) {
     const bool ready = queues_[priority].waiting_qps > 0 && queues_[priority].buffered < chip_.params.send_buffer;
     ready_priorities_ = (ready_priorities_ & ~(1U << priority)) | (ready ? 1U << priority : 0U);
-    if (ready_priorities_ != 0) {
+    // Weights would count for nothing if each priority could fill a slow bus with reads of its own.
+    if (ready_priorities_ != 0 && gathering_ < chip_.params.send_buffer) {
         alarm_.wake_by(later_of(later_of(engine_.free_at(), stalled_until_), now() + chip_.delays.hop));
     }
+}
+
+inline std::uint8_t SendEngine::next_priority() {
+    const unsigned later_ones = ready_priorities_ & ~((2U << last_priority_) - 1);
+    last_priority_ = static_cast<unsigned>(std::countr_zero(later_ones != 0 ? later_ones : ready_priorities_));
+    if (turns_.has_weights() && last_priority_ != loopback_priority) {
+        // The port's priorities take turns with loopback as one.
+        last_priority_ = loopback_priority - 1;
+        return static_cast<std::uint8_t>(turns_.choose(ready_priorities_ & ~(1U << loopback_priority)));
+    }
+    return static_cast<std::uint8_t>(last_priority_);
 }
 
 void SendEngine::choose() {
     if (ready_priorities_ == 0) {
         return;
     }
-    const unsigned later_ones = ready_priorities_ & ~((2U << last_priority_) - 1);
-    last_priority_ = static_cast<unsigned>(std::countr_zero(later_ones != 0 ? later_ones : ready_priorities_));
-    const auto priority = static_cast<std::uint8_t>(last_priority_);
+    const std::uint8_t priority = next_priority();
     PriorityQueue& queue = queues_[priority];
     engine_.book(now(), chip_.delays.send_packet);
 
@@ -90,6 +100,10 @@ void SendEngine::choose() {
         }
     }
     charge(queue, size);
+    if (turns_.has_weights() && priority != loopback_priority) {
+        turns_.charge(priority, size);
+        gathering_ += size;
+    }
     const bool stays = qp.priority() == priority && has_work(qp);
     qp.arbitration.edit().scheduled_in = stays ? priority : ArbitrationState::nowhere;
     (*queue.scheduler)->served(size, stays);
@@ -120,12 +134,13 @@ std::optional<Time> SendEngine::take_packet(QueuePair& qp, Outgoing& packet) {
     packet.not_before = {};
     packet.gathered = never;
     packet.loops_a_copy = false;
+    packet.pulled = 0;
     packet.extents.clear();
     state.gathering += packet.is_response ? 1 : 0;
     if (!(packet.is_response ? responses->next_packet(qp, packet) : requests->next_packet(qp, packet))) {
         return std::nullopt;
     }
-    Time allowed = qp.congestion->throttle ? congestion->charge(qp, packet.frame->size()) : Time{};
+    Time allowed = qp.congestion->throttle ? congestion->charge(qp, packet.frame->size() + packet.pulled) : Time{};
     Time lookup_begins = now();
     if (!packet.is_response && qp.pacing->is_limited()) {
         const auto [limit_allowed, timing] = pacing->charge(qp, packet.frame->size());

@@ -31,7 +31,7 @@ public:
     void begin_packet(Outgoing& packet, wire::RoceHeaders headers, std::uint32_t payload_size) override;
     void begin_raw_frame(Outgoing& packet, std::uint32_t size) override;
     [[nodiscard]] bool responses_have_left(const QueuePair& qp) const override;
-    void send_at_once(const wire::RoceHeaders& headers, std::uint8_t priority, Time ready) override;
+    void send_at_once(const wire::RoceHeaders& headers, ByteView telemetry, std::uint8_t priority, Time ready) override;
     void on_sent(std::uint8_t priority, std::uint32_t size) override;
     void on_reset(QueuePair& qp) override;
     void on_modify(QueuePair& qp, abi::QpState before) override;
@@ -63,6 +63,7 @@ private:
     }
     void review(std::uint8_t priority);
     void choose();
+    std::uint8_t next_priority();
     QueuePair& ask_scheduler(std::uint8_t priority);
     bool has_request(QueuePair& qp);
     bool has_work(QueuePair& qp);
@@ -85,6 +86,8 @@ private:
     std::array<PriorityQueue, wire::priorities + 1> queues_;
     unsigned ready_priorities_ = 0;  ///< A bit for each that has a QP waiting and room in its buffer.
     unsigned last_priority_ = 0;
+    fabric::WeightedTurns turns_{chip_.network.ets_weights};
+    Bytes gathering_;  ///< With ETS, what all priorities together have chosen and not yet read.
     std::uint16_t ip_id_ = 0;
     Resource engine_;
     Time stalled_until_{};  ///< The engine holds a paced packet until the rate limiter takes it.

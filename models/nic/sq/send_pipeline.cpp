@@ -72,6 +72,10 @@ void SendEngine::on_gathered(Outgoing& packet, pcie::ReadTimes times) {
 void SendEngine::hand_over(Outgoing& packet) {
     PriorityQueue& queue = queues_[packet.priority];
     fabric::FramePtr frame = std::move(packet.frame);
+    if (turns_.has_weights() && packet.priority != loopback_priority) {
+        gathering_ -= Bytes{frame->size()};
+        review(packet.priority);
+    }
     QueuePair* qp = packet.qp.get();
     if (qp == nullptr) {
         charge(queue, Bytes{frame->size()} * -1);
@@ -82,7 +86,7 @@ void SendEngine::hand_over(Outgoing& packet) {
     if (packet.is_response) {
         --qp->arbitration.edit().gathering;
         qp->arbitration.edit().last_response = queue.handed_over;
-    } else if (!qp->is_rc() || qp->congestion->follows_acks) {
+    } else if (!qp->is_rc() || qp->is_selective() || qp->congestion->follows_acks) {
         queue.departures.push({queue.handed_over, packet.qp, packet.end_psn, packet.piece});
     }
     if (abi::is_roce(qp->context().type)) {
@@ -129,11 +133,11 @@ void SendEngine::on_departure(const Departure& departure, std::uint8_t priority,
     if (qp == nullptr) {
         return;
     }
-    if (qp->is_rc()) {
+    if (qp->is_rc() && !qp->is_selective()) {
         congestion->on_departure(*qp, departure.end_psn);
         return;
     }
-    if (qp->observer != nullptr) {
+    if (qp->observer != nullptr && !qp->is_rc()) {
         const Time on_wire = priority == loopback_priority ? Time{} : wire::line_size(size) / chip_.port_rate;
         qp->observer->on_left(departure.piece, {now(), now() + on_wire});
     }
@@ -144,10 +148,13 @@ bool SendEngine::responses_have_left(const QueuePair& qp) const {
     return qp.arbitration->gathering == 0 && queues_[qp.priority()].left >= qp.arbitration->last_response;
 }
 
-void SendEngine::send_at_once(const wire::RoceHeaders& headers, std::uint8_t priority, Time ready) {
+void SendEngine::send_at_once(const wire::RoceHeaders& headers, ByteView telemetry, std::uint8_t priority, Time ready) {
     Outgoing packet;
     begin_packet(packet, headers, headers.info().transport() == wire::Transport::congestion ? wire::cnp_payload : 0);
     std::fill(packet.payload.begin(), packet.payload.end(), 0);
+    if (!telemetry.empty()) {
+        copy_bytes(telemetry, wire::telemetry_in(packet.frame->bytes(), wire::Telemetry::echoed));
+    }
     wire::seal(packet.frame->bytes());
     packet.frame->passage.chosen = ready - chip_.delays.ack;
     packet.frame->service = chip_.delays.ack;

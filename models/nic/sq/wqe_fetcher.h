@@ -26,6 +26,7 @@ public:
     void refill(QueuePair& qp) override;
     void rewind(QueuePair& qp) override;
     void recall_to_send(QueuePair& qp, const Wqe& wqe) override;
+    void recall_to_resend(QueuePair& qp, const Wqe& wqe) override;
     void retire(QueuePair& qp, const Wqe& wqe, bool is_needed) override;
     void on_reset(QueuePair& qp) override { qp.sq.edit() = {}; }
 

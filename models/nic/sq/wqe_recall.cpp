@@ -24,6 +24,13 @@ void WqeFetcher::recall_to_send(QueuePair& qp, const Wqe& wqe) {
     sq.for_sending = caches->read_again(extents_of(qp, wqe.index, sq.recalled - wqe.index), pcie::Purpose::send_wqe);
 }
 
+void WqeFetcher::recall_to_resend(QueuePair& qp, const Wqe& wqe) {
+    if (wqe.is_last_part && !slots_.holds(wqe.slot)) {
+        ++misses_;
+        qp.sq.edit().for_sending = caches->read_again(extents_of(qp, wqe.index, wqe.blocks), pcie::Purpose::send_wqe);
+    }
+}
+
 void WqeFetcher::retire(QueuePair& qp, const Wqe& wqe, bool is_needed) {
     if (!slots_.release(wqe.slot) && is_needed) {
         ++misses_;

@@ -52,7 +52,7 @@ inline bool PacketDispatcher::on_connected(QueuePair& qp, const Incoming& packet
         done = qp.is_rc() ? responder->on_packet(qp, packet) : unreliable->on_packet(qp, packet);
     }
     qp.tally.arrived_bytes += done ? packet.packet.payload.size() : 0;
-    if (done && (headers.traffic_class & wire::ecn::bits) == wire::ecn::congested &&
+    if (done && headers.is_marked() && !headers.signals.wants_no_cnp &&
         info.operation != wire::Operation::acknowledge) {
         congestion->on_marked_packet(qp);
     }

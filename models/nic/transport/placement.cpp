@@ -3,9 +3,8 @@
 namespace rnicsim::nic {
 namespace {
 
-/// A WRITE with immediate takes its receive WQE only at its last packet.
-bool needs_receive(const wire::OpcodeInfo& info) {
-    return info.operation == wire::Operation::send || info.extra == wire::Extra::immediate;
+bool continues_message(const QueuePair& qp, const wire::OpcodeInfo& info) {
+    return info.first ? !qp.message->operation : qp.message->operation == info.operation;
 }
 
 /// What is left of a WRITE's range, with this packet.
@@ -28,42 +27,69 @@ abi::CqeOpcode completion_for(const wire::OpcodeInfo& info) {
 Placement::Placement(const sc_core::sc_module_name& module_name, Chip& chip)
     : NicModule{module_name, chip}, write_requests_{counter("rx_write_requests", "WRITE messages executed")} {}
 
-Outcome Placement::place(QueuePair& qp, const Incoming& request, Time& sent) {
-    const auto& [headers, ip_header, payload] = request.packet;
+Outcome Placement::place(QueuePair& qp, const Incoming& request, Placed& placed) {
+    const auto& [headers, ip_header, payload, telemetry] = request.packet;
     const wire::OpcodeInfo& info = headers.info();
-    Extents extents;
-    if (const Outcome outcome = find_target(qp, request, extents); outcome != Outcome::done) {
+    if (const Outcome outcome = find_target(qp, request, placed.extents); outcome != Outcome::done) {
         return outcome;
     }
     if (info.extra == wire::Extra::key_to_invalidate && !chip_.keys.invalidate(qp.use(), headers.immediate)) {
         return Outcome::access_error;
     }
-    const pcie::WriteTimes times = receive->place(extents, payload);
+    const pcie::WriteTimes& times = placed.times = receive->place(placed.extents, payload);
     receive->note_executed(request, {times.sent, times.sending});
     receive->note_landed(qp, {length_of(payload), info.first, info.last}, times);
-    sent = times.sent;
-
-    MessageState& state = qp.message.edit();
-    state.operation = info.operation;
-    state.received = (info.first ? 0 : state.received) + length_of(payload);
-    state.target = rest_of_write(qp, headers).after(length_of(payload));
-    if (info.last) {
-        finish_message(qp, request.packet);
-    }
+    // A payload that has nowhere to go in memory goes into its CQE.
+    advance(qp, headers, length_of(payload), placed.extents.empty() ? payload : ByteView{});
     return Outcome::done;
 }
 
-Outcome Placement::check(const QueuePair& qp, const wire::RocePacket& packet) const {
-    const wire::OpcodeInfo& info = packet.headers.info();
-    const std::size_t size = packet.payload.size();
-    const bool in_order = info.first ? !qp.message->operation : qp.message->operation == info.operation;
-    if (!in_order || size > qp.mtu() || (!info.last && size != qp.mtu())) {
+Outcome Placement::place_early(QueuePair& qp, const Incoming& request, std::uint32_t receives_before, Placed& placed) {
+    const wire::RoceHeaders& headers = request.packet.headers;
+    const std::uint32_t size = length_of(request.packet.payload);
+    if (const Outcome outcome = check(qp, headers.info(), size, remote_range(headers)); outcome != Outcome::done) {
+        return outcome;
+    }
+    if (headers.info().needs_receive()) {
+        if (const Supply supply = receive_wqes->claim_early(qp, receives_before, request.arrived);
+            supply != Supply::ready) {
+            return supply == Supply::none ? Outcome::no_receive : Outcome::waits;
+        }
+    }
+    if (headers.info().operation == wire::Operation::write
+            ? !chip_.keys.translate(qp.use(abi::access::remote_write), remote_range(headers).first(size),
+                                    placed.extents)
+            : !receive_wqes->locate_early(qp, receives_before, headers.offset, size, placed.extents)) {
+        return Outcome::access_error;
+    }
+    if (!receive->has_translations(placed.extents)) {
+        return Outcome::waits;
+    }
+    placed.times = receive->place(placed.extents, request.packet.payload);
+    return Outcome::done;
+}
+
+Outcome Placement::pass(QueuePair& qp, const wire::RoceHeaders& headers, std::uint32_t size) {
+    const wire::OpcodeInfo& info = headers.info();
+    if (!continues_message(qp, info) ||
+        (info.needs_receive() && (!qp.rq->claimed || headers.offset != (info.first ? 0 : qp.message->received)))) {
+        return Outcome::invalid_request;
+    }
+    if (info.extra == wire::Extra::key_to_invalidate && !chip_.keys.invalidate(qp.use(), headers.immediate)) {
+        return Outcome::access_error;
+    }
+    advance(qp, headers, size, {});
+    return Outcome::done;
+}
+
+inline Outcome Placement::check(const QueuePair& qp, const wire::OpcodeInfo& info, std::size_t size,
+                                const Sge& range) const {
+    if (size > qp.mtu() || (!info.last && size != qp.mtu())) {
         return Outcome::invalid_request;
     }
     if (info.operation == wire::Operation::send) {
         return Outcome::done;
     }
-    const Sge range = rest_of_write(qp, packet.headers);
     const bool fits = info.last ? size == range.length : size < range.length;
     if (!qp.grants(abi::access::remote_write) || range.length > abi::max_message || !fits) {
         return Outcome::invalid_request;
@@ -73,11 +99,15 @@ Outcome Placement::check(const QueuePair& qp, const wire::RocePacket& packet) co
 
 Outcome Placement::find_target(QueuePair& qp, const Incoming& request, Extents& extents) {
     const wire::RoceHeaders& headers = request.packet.headers;
-    if (const Outcome outcome = check(qp, request.packet); outcome != Outcome::done) {
-        const bool has_receive = outcome == Outcome::access_error && qp.is_rc() && needs_receive(headers.info());
+    if (!continues_message(qp, headers.info())) {
+        return Outcome::invalid_request;
+    }
+    if (const Outcome outcome = check(qp, headers.info(), request.packet.payload.size(), rest_of_write(qp, headers));
+        outcome != Outcome::done) {
+        const bool has_receive = outcome == Outcome::access_error && qp.is_rc() && headers.info().needs_receive();
         return has_receive ? deny_receive(qp, request) : outcome;
     }
-    if (needs_receive(headers.info())) {
+    if (headers.info().needs_receive()) {
         if (const Supply supply = receive_wqes->claim(qp, request.arrived); supply != Supply::ready) {
             return supply == Supply::none ? Outcome::no_receive : Outcome::waits;
         }
@@ -118,14 +148,18 @@ Outcome Placement::deny_receive(QueuePair& qp, const Incoming& request) {
     return Outcome::receive_denied;
 }
 
-void Placement::finish_message(QueuePair& qp, const wire::RocePacket& packet) {
-    const wire::RoceHeaders& headers = packet.headers;
+inline void Placement::advance(QueuePair& qp, const wire::RoceHeaders& headers, std::uint32_t size, ByteView carried) {
     MessageState& state = qp.message.edit();
+    state.operation = headers.info().operation;
+    state.received = (headers.info().first ? 0 : state.received) + size;
+    state.target = rest_of_write(qp, headers).after(size);
+    if (!headers.info().last) {
+        return;
+    }
     write_requests_ += headers.info().operation == wire::Operation::write ? 1 : 0;
     state.operation.reset();
 
-    if (needs_receive(headers.info())) {
-        const ByteView carried = scatters(qp, packet) ? packet.payload : ByteView{};
+    if (headers.info().needs_receive()) {
         completions->complete_receive(qp, receive_wqes->release(qp), completion_for(headers.info()), state.received,
                                       headers, carried);
     }

@@ -7,64 +7,94 @@ namespace {
 
 constexpr std::uint8_t retry_for_ever = 7;
 
+/// With go-back-N, only the port of an answer tells which path its request took.
+std::uint16_t path_of(const QueuePair& qp, const wire::RoceHeaders& answer) {
+    return static_cast<std::uint16_t>(answer.source_port - qp.headers().source_port) % PathChooser::most_paths;
+}
+
 }  // namespace
 
 bool Requester::on_packet(QueuePair& qp, const Incoming& response) {
     const wire::RoceHeaders& headers = response.packet.headers;
-    const auto psn = qp.requester->window.outstanding(headers.psn);
-    if (!psn || !qp.sends()) {
+    if (!qp.sends()) {
         return true;
     }
+    if (qp.is_selective()) {
+        return on_answer(qp, response);
+    }
+    const auto psn = qp.requester->window.outstanding(headers.psn);
+    if (!psn) {
+        return true;
+    }
+    RequesterState& state = qp.requester.edit();
     const bool is_data = headers.info().operation != wire::Operation::acknowledge;
     const bool is_ack = !is_data && (headers.syndrome & wire::syndrome::kind_mask) == wire::syndrome::ack;
     bool done = true;
-    if (!acknowledge(qp, is_ack ? *psn + 1 : *psn, response, is_ack)) {
-        if (!qp.requester->recovering) {
+    if (response.is_trimmed) [[unlikely]] {
+        state.trimmed_response = std::min(state.trimmed_response, *psn);
+    } else if (!acknowledge(qp, is_ack ? *psn + 1 : *psn, response, is_ack)) {
+        if (!state.recovering) {
             ++implied_naks_;
             retry(qp, Loss::nak);
         }
     } else if (is_data) {
         done = on_data(qp, response, *psn);
     } else if (!is_ack) {
-        on_nak(qp, headers.syndrome);
+        on_nak(qp, headers);
+    } else if (state.paths) {
+        tell_paths(qp, path_of(qp, headers), headers.signals.echoes_mark ? PathNews::marked : PathNews::clear);
+    }
+    if (state.trimmed_response <= state.window.unacknowledged()) [[unlikely]] {
+        if (std::exchange(state.trimmed_response, UINT64_MAX) == state.window.unacknowledged() && !state.rnr_wait) {
+            repair(qp, Loss::nak);
+        }
     }
     settle(qp);
     return done;
 }
 
-bool Requester::on_data(QueuePair& qp, const Incoming& response, std::uint64_t psn) {
-    Wqe& wqe = *window_of(qp).oldest();
+bool Requester::place_data(QueuePair& qp, Wqe& wqe, const Incoming& response, std::uint64_t psn, Placed& placed) {
     const wire::RoceHeaders& headers = response.packet.headers;
     const bool is_atomic = headers.info().operation == wire::Operation::atomic_acknowledge;
     const ByteView payload = is_atomic ? view_of(headers.operand) : response.packet.payload;
     const std::uint64_t offset = (psn - wqe.first_psn) * qp.mtu();
-    Extents extents;
+    Extents& extents = placed.extents;
     if (!wqe.fetches() || abi::is_atomic(wqe.opcode) != is_atomic ||
         payload.size() != std::min<std::uint64_t>(qp.mtu(), wqe.length - offset)) {
         wqe.error = abi::Syndrome::bad_response;
     } else if (!chip_.keys.translate(qp.use(abi::access::local_write), wqe.sges, offset, length_of(payload), extents)) {
         wqe.error = abi::Syndrome::local_protection;
-    } else if (!scatters(qp, wqe) && !receive->has_translations(extents)) {
-        return false;
-    } else {
-        if (scatters(qp, wqe)) {
-            wqe.inline_data.assign(payload.begin(), payload.end());
-            extents.clear();
-        }
-        const pcie::WriteTimes times = receive->place(extents, payload);
-        const Piece piece{length_of(payload), offset == 0, psn + 1 == wqe.end_psn};
-        receive->note_landed(qp, piece, times);
-        if (Journey* journey = response.tag.get()) {
-            journey->follow(*response.passage, piece.is_first);
-        }
-        if (Journey* journey = piece.is_last ? wqe.tag.get() : nullptr) {
-            journey->acknowledge(*response.passage,
-                                 {times.sent, response.service + receive->latency() + times.sending});
-        }
-        advance(qp, psn + 1);
-        if (qp.congestion->follows_acks) {
-            congestion->on_acknowledged(qp, psn + 1, never);
-        }
+    } else if (scatters(qp, wqe)) {
+        wqe.inline_data.assign(payload.begin(), payload.end());
+        extents.clear();
+        placed.times = receive->place(extents, payload);
+        return true;
+    } else if (receive->has_translations(extents)) {
+        placed.times = receive->place(extents, payload);
+        return true;
+    }
+    return false;
+}
+
+bool Requester::on_data(QueuePair& qp, const Incoming& response, std::uint64_t psn) {
+    Wqe& wqe = *window_of(qp).oldest();
+    Placed placed;
+    if (!place_data(qp, wqe, response, psn, placed)) {
+        return wqe.error != abi::Syndrome::none;
+    }
+    const pcie::WriteTimes& times = placed.times;
+    const Piece piece{abi::is_atomic(wqe.opcode) ? abi::atomic_bytes : length_of(response.packet.payload),
+                      psn == wqe.first_psn, psn + 1 == wqe.end_psn};
+    receive->note_landed(qp, piece, times);
+    if (Journey* journey = response.tag.get()) {
+        journey->follow(*response.passage, piece.is_first);
+    }
+    if (Journey* journey = piece.is_last ? wqe.tag.get() : nullptr) {
+        journey->acknowledge(*response.passage, {times.sent, response.service + receive->latency() + times.sending});
+    }
+    advance(qp, psn + 1);
+    if (qp.congestion->follows_acks) {
+        congestion->on_acknowledged(qp, psn + 1, {});
     }
     return true;
 }
@@ -79,6 +109,10 @@ void Requester::on_left(QueuePair& qp, std::uint64_t end_psn) {
     if (!qp.sends()) {
         return;
     }
+    if (qp.is_selective()) {
+        selective_of(qp).board.note_left(end_psn - 1, now());
+        return;
+    }
     const SendWindow& window = qp.requester->window;
     while (window.unacknowledged() < end_psn) {
         const Wqe& wqe = *window.oldest();
@@ -90,25 +124,70 @@ void Requester::on_left(QueuePair& qp, std::uint64_t end_psn) {
     settle(qp);
 }
 
-void Requester::on_nak(QueuePair& qp, std::uint8_t syndrome) {
-    if ((syndrome & wire::syndrome::kind_mask) == wire::syndrome::rnr) {
-        on_rnr_nak(qp, static_cast<std::uint8_t>(syndrome - wire::syndrome::rnr));
-        return;
-    }
-    abi::Syndrome& error = window_of(qp).oldest()->error;
-    switch (syndrome) {
-        case wire::syndrome::sequence_error:
-            ++sequence_naks_;
+void Requester::on_nak(QueuePair& qp, const wire::RoceHeaders& nak) {
+    if ((nak.syndrome & wire::syndrome::kind_mask) == wire::syndrome::rnr) {
+        on_rnr_nak(qp, qp.requester->window.unacknowledged(),
+                   static_cast<std::uint8_t>(nak.syndrome - wire::syndrome::rnr));
+    } else if (nak.syndrome != wire::syndrome::sequence_error) {
+        window_of(qp).oldest()->error = error_for(nak.syndrome);
+    } else {
+        ++sequence_naks_;
+        if (nak.signals.trim == wire::Trim::none) {
             retry(qp, Loss::nak);
-            break;
-        case wire::syndrome::invalid_request: error = abi::Syndrome::remote_invalid_request; break;
-        case wire::syndrome::access_error: error = abi::Syndrome::remote_access; break;
-        case wire::syndrome::operation_error: error = abi::Syndrome::remote_operation; break;
-        default: error = abi::Syndrome::bad_response;
+        } else if (!qp.requester->rnr_wait) {
+            tell_paths(qp, path_of(qp, nak), news_of_nak(nak));
+            repair(qp, Loss::nak);  // the path works, so it uses no retry
+        }
     }
 }
 
-void Requester::on_rnr_nak(QueuePair& qp, std::uint8_t timer) {
+abi::Syndrome Requester::error_for(std::uint8_t syndrome) {
+    switch (syndrome) {
+        case wire::syndrome::invalid_request: return abi::Syndrome::remote_invalid_request;
+        case wire::syndrome::access_error: return abi::Syndrome::remote_access;
+        case wire::syndrome::operation_error: return abi::Syndrome::remote_operation;
+        default: return abi::Syndrome::bad_response;
+    }
+}
+
+PathNews Requester::news_of_nak(const wire::RoceHeaders& nak) {
+    if (nak.signals.trim == wire::Trim::on_the_way) {
+        return PathNews::trimmed;
+    }
+    return nak.signals.echoes_mark ? PathNews::marked : PathNews::clear;
+}
+
+void Requester::tell_paths(QueuePair& qp, std::uint16_t path, PathNews news) const {
+    if (qp.requester->paths) {
+        qp.requester->paths->on_news(now(), path, news);
+    }
+}
+
+Repair& Requester::fresh_repair() {
+    repair_.goes_back = false;
+    repair_.psns.clear();
+    return repair_;
+}
+
+void Requester::repair(QueuePair& qp, Loss loss) {
+    const Flight flight{.qp = qp.number, .oldest = qp.requester->window.unacknowledged()};
+    if (loss == Loss::nak) {
+        chip_.recovery.block->on_nak(flight, flight.oldest, fresh_repair());
+    } else {
+        tell_paths(qp, 0, PathNews::timed_out);
+        chip_.recovery.block->on_timeout(flight, now(), fresh_repair());
+    }
+    if (!repair_.psns.empty()) {
+        chip_.recovery.block.blame("asked for single packets, which takes a bitmap");
+    }
+    if (repair_.goes_back) {
+        go_back(qp, loss);
+    } else if (qp.requester->deadline == never) {
+        restart_timer(qp);
+    }
+}
+
+void Requester::on_rnr_nak(QueuePair& qp, std::uint64_t psn, std::uint8_t timer) {
     RequesterState& state = qp.requester.edit();
     ++rnr_naks_;
     const bool for_ever = qp.attributes().rnr_retry == retry_for_ever;
@@ -116,10 +195,22 @@ void Requester::on_rnr_nak(QueuePair& qp, std::uint8_t timer) {
         return;
     }
     if (!for_ever && state.rnr_retries_used++ >= qp.attributes().rnr_retry) {
-        state.window.oldest()->error = abi::Syndrome::rnr_retries_exceeded;
+        state.window.holder_of(psn).error = abi::Syndrome::rnr_retries_exceeded;
         return;
     }
-    go_back(qp, std::nullopt);
+    if (qp.is_selective()) {
+        // The packets behind it have been placed, unless they lack receives too.
+        const Flight& flight = state.selective->board.flight();
+        for (fresh_repair(); psn < flight.end(); ++psn) {
+            if (flight[psn].state == SentPacket::State::on_its_way) {
+                repair_.psns.push_back(psn);
+            }
+        }
+        make_due(qp, std::nullopt);
+        qp.tally.recovering.start(now());
+    } else {
+        go_back(qp, std::nullopt);
+    }
     state.rnr_wait = true;
     state.deadline = now() + wire::rnr_delay(timer);
     qp.tally.not_ready.start(now());
@@ -143,13 +234,16 @@ bool Requester::acknowledge(QueuePair& qp, std::uint64_t end, const Incoming& an
         advance(qp, std::min(end, wqe.end_psn));
     }
     if (qp.congestion->follows_acks) {
-        congestion->on_acknowledged(qp, end, is_ack ? answer.arrived : never);
+        congestion->on_acknowledged(
+            qp, end,
+            {is_ack ? answer.arrived : never, answer.packet.headers.signals.echoes_mark, answer.packet.telemetry});
     }
     return true;
 }
 
 void Requester::note_progress(QueuePair& qp) const {
-    if (qp.tally.recovering.is_running() && !qp.requester->window.is_resending()) {
+    if (qp.tally.recovering.is_running() && !qp.requester->window.is_resending() &&
+        (!qp.is_selective() || !qp.requester->selective->board.has_due())) {
         qp.tally.recovering.stop(now());
     }
 }
@@ -182,13 +276,14 @@ void Requester::retry(QueuePair& qp, Loss loss) {
     if (state.retries_used++ >= qp.attributes().retry_count) {
         state.window.oldest()->error = abi::Syndrome::retries_exceeded;
     } else {
-        go_back(qp, loss);
+        repair(qp, loss);
     }
 }
 
 void Requester::go_back(QueuePair& qp, std::optional<Loss> loss) {
     RequesterState& state = qp.requester.edit();
     state.window.go_back();
+    state.trimmed_response = UINT64_MAX;
     state.recovering = true;
     state.deadline = never;
     qp.tally.recovering.start(now());
@@ -200,6 +295,9 @@ void Requester::go_back(QueuePair& qp, std::optional<Loss> loss) {
 }
 
 inline Time Requester::ack_wait(const QueuePair& qp) const {
+    if (qp.is_selective()) {
+        return selective_wait(qp);
+    }
     return AckTimer{chip_.params, qp.attributes()}.wait(qp.requester->doublings, qp.requester->retries_used > 0);
 }
 
@@ -228,6 +326,12 @@ void Requester::on_timer(QueuePair& qp) {
     if (std::exchange(state.rnr_wait, false)) {
         qp.tally.not_ready.stop(now());
         state.attempt_epoch = chip_.scope.queue().epoch();
+        if (qp.is_selective()) {
+            note_alive(qp);
+            restart_timer(qp);
+        }
+    } else if (qp.is_selective()) {
+        on_selective_timeout(qp);
     } else {
         on_timeout(qp);
     }
@@ -249,7 +353,7 @@ void Requester::on_timeout(QueuePair& qp) {
     if (is_early) {
         ++early_resends_;
         state.retries_used = std::max<std::uint8_t>(state.retries_used, 1);
-        go_back(qp, Loss::timeout);
+        repair(qp, Loss::timeout);
     } else {
         retry(qp, Loss::timeout);
     }

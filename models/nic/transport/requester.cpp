@@ -19,10 +19,9 @@ std::pair<wire::Operation, wire::Extra> on_the_wire(abi::WqeOpcode opcode) {
     }
 }
 
-/// A READ request takes the PSNs of all its responses.
-std::uint64_t end_of_next_packet(const SendWindow& window) {
-    const Wqe& wqe = *window.current();
-    return wqe.fetches() || wqe.changes_key() ? wqe.end_psn : window.next() + 1;
+/// Without bitmaps, a READ request takes the PSNs of all its responses.
+std::uint64_t end_of_packet(const QueuePair& qp, const Wqe& wqe, std::uint64_t psn) {
+    return (wqe.fetches() && !qp.is_selective()) || wqe.changes_key() ? wqe.end_psn : psn + 1;
 }
 
 /// In SQD, a QP only finishes what it has started.
@@ -36,6 +35,9 @@ bool is_held(const QueuePair& qp, const Wqe& wqe) {
     const SendWindow& window = qp.requester->window;
     if (wqe.changes_key() && wqe.key.change == abi::KeyChange::invalidate && !wqe.has_run) {
         return &wqe != window.oldest();  // they might need the key again, to be resent
+    }
+    if (qp.is_selective() && (wqe.flags & abi::wqe_fence) != 0) {
+        return &wqe != window.oldest();  // or it might be placed before an earlier SEND or WRITE
     }
     const std::uint32_t fetches = window.fetches_outstanding();
     return fetches > 0 &&
@@ -52,7 +54,8 @@ Requester::Requester(const sc_core::sc_module_name& module_name, Chip& chip)
       early_resends_{counter("roce_adp_retrans", "Resends after one of the adaptive timer's short waits")},
       sequence_naks_{counter("packet_seq_err", "Sequence NAKs received")},
       implied_naks_{counter("implied_nak_seq_err", "Responses that showed a READ response to be missing")},
-      rnr_naks_{counter("rnr_nak_retry_err", "RNR NAKs received")} {}
+      rnr_naks_{counter("rnr_nak_retry_err", "RNR NAKs received")},
+      early_responses_{count_early_packets(chip)} {}
 
 void Requester::on_create(QueuePair& qp) {
     if (std::optional<Alarm>& timer = qp.transport_timer.edit(); !timer) {
@@ -63,6 +66,8 @@ void Requester::on_create(QueuePair& qp) {
 
 void Requester::on_reset(QueuePair& qp) {
     qp.requester.edit() = {};
+    qp.tally.capped.stop(now());
+    chip_.recovery.block->forget(qp.number);
     timer_of(qp).cancel();
 }
 
@@ -73,12 +78,25 @@ void Requester::on_modify(QueuePair& qp, abi::QpState before) {
         settle(qp);
     } else if (qp.state() == abi::QpState::rts) {
         if (before == abi::QpState::rtr) {
-            state.window.start_at(wire::Psn{qp.attributes().send_psn.value()});
+            start(qp);
         } else if (before == abi::QpState::sq_error) {
             state.window.skip_flushed();
         }
         state.draining = false;
         settle(qp);
+    }
+}
+
+void Requester::start(QueuePair& qp) {
+    RequesterState& state = qp.requester.edit();
+    state.window.start_at(wire::Psn{qp.attributes().send_psn.value()});
+    if (qp.is_selective()) {
+        state.selective = std::make_unique<SelectiveState>(SelectiveState{{qp.number, state.window.next()}});
+    }
+    if (qp.is_rc()) {
+        state.paths = chip_.multipath->open(qp.info());
+        state.is_plain = !state.selective && !state.paths && !chip_.network.trims &&
+                         qp.congestion->needs == RateControl::Needs::some_acks;
     }
 }
 
@@ -89,37 +107,63 @@ void Requester::on_error(QueuePair& qp) {
 
 bool Requester::can_send(const QueuePair& qp) const {
     const SendWindow& window = qp.requester->window;
+    if (const SelectiveState* selective = qp.requester->selective.get()) {
+        if (selective->board.has_due()) {
+            return qp.sends() && !qp.requester->rnr_wait;
+        }
+        if (!has_room(qp)) {
+            return false;
+        }
+    }
     const Wqe* wqe = window.current();
     if (wqe == nullptr || !may_work_on(qp, *wqe) || qp.requester->rnr_wait || wqe->end_index() > qp.sq->parsed ||
         wqe->error != abi::Syndrome::none || (qp.is_ud() && wqe->priority != qp.priority())) {
         return false;
     }
-    return !is_held(qp, *wqe) && end_of_next_packet(window) - window.unacknowledged() <= wire::Psn::window;
+    return !is_held(qp, *wqe) && end_of_packet(qp, *wqe, window.next()) - window.unacknowledged() <= wire::Psn::window;
 }
 
 bool Requester::next_packet(QueuePair& qp, Outgoing& packet) {
     SendWindow& window = window_of(qp);
+    if (const SelectiveState* selective = qp.requester->selective.get();
+        selective != nullptr && selective->board.has_due()) {
+        const std::uint64_t psn = selective->board.first_due();
+        return make_packet(qp, window.holder_of(psn), psn, packet);
+    }
     Wqe& wqe = *window.current();
     if (wqe.changes_key()) {
         change_key(qp, wqe);
         return false;
     }
-    const std::uint64_t end = end_of_next_packet(window);
-    const auto offset = static_cast<std::uint32_t>((window.next() - wqe.first_psn) * qp.mtu());
+    return make_packet(qp, wqe, window.next(), packet);
+}
+
+inline bool Requester::make_packet(QueuePair& qp, Wqe& wqe, std::uint64_t psn, Outgoing& packet) {
+    SendWindow& window = window_of(qp);
+    const bool is_repair = psn != window.next();  // of one packet, by selective repeat
+    const bool is_resent = is_repair || window.is_resending();
+    const std::uint64_t end = end_of_packet(qp, wqe, psn);
+    const auto offset = static_cast<std::uint32_t>((psn - wqe.first_psn) * qp.mtu());
     const std::uint32_t length = wqe.fetches() ? 0 : std::min(qp.mtu(), wqe.length - offset);
     if (!gather_list(qp, wqe, offset, length, packet.extents)) {
         wqe.error = abi::Syndrome::local_protection;
+        if (is_repair) {
+            selective_of(qp).board.answer(psn);  // it is given up, and its WQE fails in its turn
+        }
         settle(qp);
         return false;
     }
     if (chip_.params.send_wqe_cache_entries != 0) {
-        fetcher->recall_to_send(qp, wqe);
+        is_repair ? fetcher->recall_to_resend(qp, wqe) : fetcher->recall_to_send(qp, wqe);
     }
     bool asks_for_answer = false;
     if (abi::is_roce(qp.context().type)) {
-        wire::RoceHeaders headers = headers_for(qp, offset, end);
-        if (qp.congestion->follows_acks) {
-            const bool is_timed = !window.is_resending() && !wqe.fetches();
+        wire::RoceHeaders headers = headers_for(qp, wqe, psn, end);
+        if (!qp.requester->is_plain) {
+            add_signals(qp, wqe, headers);
+        }
+        if (qp.congestion->follows_acks && !qp.is_selective()) {
+            const bool is_timed = !is_resent && !wqe.fetches();
             headers.ack_request = congestion->on_request(qp, {end, Bytes{length}, is_timed}, headers.ack_request);
         }
         asks_for_answer = headers.ack_request;
@@ -132,20 +176,29 @@ bool Requester::next_packet(QueuePair& qp, Outgoing& packet) {
     if (!wqe.inline_data.empty()) {
         copy_bytes(ByteView{wqe.inline_data}.subspan(offset), packet.payload);
     }
-    if (window.is_resending()) {
+    const auto moved = static_cast<std::uint32_t>(std::min<std::uint64_t>((end - psn) * qp.mtu(), wqe.length - offset));
+    if (is_resent) {
         ++resent_packets_;
-        const std::uint32_t again = wqe.fetches() ? wqe.length - offset : length;
-        resent_bytes_ += again;
-        qp.tally.resent_bytes += again;
+        resent_bytes_ += moved;
+        qp.tally.resent_bytes += moved;
     }
     packet.piece = {length, offset == 0, end == wqe.end_psn};
-    packet.is_original = !window.is_resending();
+    packet.is_original = !is_resent;
     packet.frame->tag = wqe.tag;
     packet.frame->passage.kind = qp.is_rc() ? Passage::Kind::request : Passage::Kind::unreliable;
     packet.frame->passage.attempt = qp.sq->rewinds;
     packet.frame->passage.follows_a_message = !wqe.is_first_timed;
     packet.frame->passage.precedes_a_message = !wqe.is_last_part;
-    window.sent(end, asks_for_answer);
+    if (!is_repair) {
+        window.sent(end, asks_for_answer);
+    }
+    if (qp.is_selective()) {
+        packet.frame->passage.attempt = qp.requester->selective->board.flight()[psn].resends;
+        packet.pulled = qp.congestion->follows_acks ? moved - length : 0;
+        if (!has_room(qp) && window.current() != nullptr) {
+            qp.tally.capped.start(now());
+        }
+    }
     note_progress(qp);
     packet.end_psn = end;
     // The timer runs for the oldest packet that lacks its answer, so a later one must not put it off.
@@ -158,8 +211,28 @@ bool Requester::next_packet(QueuePair& qp, Outgoing& packet) {
     return true;
 }
 
-wire::RoceHeaders Requester::headers_for(const QueuePair& qp, std::uint32_t offset, std::uint64_t end) const {
-    const Wqe& wqe = *qp.requester->window.current();
+void Requester::add_signals(QueuePair& qp, const Wqe& wqe, wire::RoceHeaders& headers) {
+    constexpr unsigned ephemeral_ports = 0xc000;
+    std::uint16_t path = 0;
+    if (const std::unique_ptr<PathChooser>& paths = qp.requester->paths) {
+        path = paths->next(now()) % PathChooser::most_paths;
+        headers.source_port = static_cast<std::uint16_t>(ephemeral_ports | (unsigned{headers.source_port} + path));
+    }
+    wire::Signals& signals = headers.signals;
+    signals.wants_no_cnp = qp.congestion->needs != RateControl::Needs::some_acks;
+    signals.asks_for_echo = signals.wants_no_cnp || qp.requester->paths || qp.is_selective();
+    signals.telemetry =
+        qp.congestion->needs == RateControl::Needs::telemetry ? wire::Telemetry::gathering : wire::Telemetry::none;
+    signals.attempt = qp.sq->rewinds & wire::Signals::attempt_bits;
+    headers.ack_request = headers.ack_request || signals.asks_for_echo;
+    if (qp.is_selective()) {
+        note_sent(qp, wqe, path, headers);
+    }
+}
+
+wire::RoceHeaders Requester::headers_for(const QueuePair& qp, const Wqe& wqe, std::uint64_t psn,
+                                         std::uint64_t end) const {
+    const auto offset = static_cast<std::uint32_t>((psn - wqe.first_psn) * qp.mtu());
     const bool last = end == wqe.end_psn;
     const auto [operation, extra] = on_the_wire(wqe.opcode);
     wire::RoceHeaders headers = qp.is_ud() ? chip_.addresses.headers_for(wqe.datagram.path) : qp.headers();
@@ -169,8 +242,9 @@ wire::RoceHeaders Requester::headers_for(const QueuePair& qp, std::uint32_t offs
         headers.qkey = own_qkey ? qp.attributes().qkey : wqe.datagram.qkey;
         headers.source_qp = qp.context().general_services != 0 ? wire::general_services_qp : qp.number;
     }
-    headers.opcode = wire::opcode_for(operation, offset == 0 || wqe.fetches(), last, extra, qp.transport());
-    headers.psn = wire::Psn{qp.requester->window.next()};
+    headers.opcode =
+        wire::opcode_for(operation, offset == 0 || (wqe.fetches() && !qp.is_selective()), last, extra, qp.transport());
+    headers.psn = wire::Psn{psn};
     headers.solicited = last && (wqe.flags & abi::wqe_solicited) != 0 &&
                         (extra == wire::Extra::immediate || operation == wire::Operation::send);
     headers.ack_request = qp.is_rc() && (last || (end - wqe.first_psn) % chip_.params.ack_interval == 0);

@@ -1,5 +1,5 @@
 // The sending half of every transport: cuts WQEs into packets and completes them in order. On RC it takes ACKs and
-// responses, and goes back to the oldest unacknowledged PSN after a NAK or a timeout.
+// responses, and sends again what `nic.recovery` says.
 #pragma once
 
 #include "models/nic/context/nic_module.h"
@@ -40,7 +40,15 @@ private:
     static SendWindow& window_of(QueuePair& qp) { return qp.requester.edit().window; }
     static Alarm& timer_of(QueuePair& qp) { return *qp.transport_timer.edit(); }
 
-    [[nodiscard]] wire::RoceHeaders headers_for(const QueuePair& qp, std::uint32_t offset, std::uint64_t end) const;
+    static SelectiveState& selective_of(QueuePair& qp) { return *qp.requester.edit().selective; }
+
+    void start(QueuePair& qp);
+    /// For the packet of `wqe` that takes the PSNs from `psn` to `end`.
+    [[nodiscard]] wire::RoceHeaders headers_for(const QueuePair& qp, const Wqe& wqe, std::uint64_t psn,
+                                                std::uint64_t end) const;
+    /// Adds what goes beyond plain RoCEv2.
+    void add_signals(QueuePair& qp, const Wqe& wqe, wire::RoceHeaders& headers);
+    bool make_packet(QueuePair& qp, Wqe& wqe, std::uint64_t psn, Outgoing& packet);
     bool gather_list(const QueuePair& qp, const Wqe& wqe, std::uint32_t offset, std::uint32_t length,
                      Extents& out) const;
     void change_key(QueuePair& qp, Wqe& wqe);
@@ -51,10 +59,19 @@ private:
 
     // Responses and recovery.
     bool on_data(QueuePair& qp, const Incoming& response, std::uint64_t psn);
+    /// False if the response must wait, or has given its WQE an error.
+    bool place_data(QueuePair& qp, Wqe& wqe, const Incoming& response, std::uint64_t psn, Placed& placed);
     /// Whether the answer to a READ or an atomic goes into its CQE.
     [[nodiscard]] bool scatters(const QueuePair& qp, const Wqe& wqe) const;
-    void on_nak(QueuePair& qp, std::uint8_t syndrome);
-    void on_rnr_nak(QueuePair& qp, std::uint8_t timer);
+    void on_nak(QueuePair& qp, const wire::RoceHeaders& nak);
+    void on_rnr_nak(QueuePair& qp, std::uint64_t psn, std::uint8_t timer);
+    static abi::Syndrome error_for(std::uint8_t syndrome);
+    static PathNews news_of_nak(const wire::RoceHeaders& nak);
+    void tell_paths(QueuePair& qp, std::uint16_t path, PathNews news) const;
+    /// Empties `repair_`, for the recovery to fill.
+    Repair& fresh_repair();
+    /// Goes back if the recovery wants to.
+    void repair(QueuePair& qp, Loss loss);
     /// Any response acknowledges the PSNs before `end`. False if that would skip a READ or an atomic whose reply is
     /// missing.
     bool acknowledge(QueuePair& qp, std::uint64_t end, const Incoming& answer, bool is_ack);
@@ -70,6 +87,24 @@ private:
     void on_timeout(QueuePair& qp);
     void on_timer(QueuePair& qp);
 
+    // With bitmaps.
+    [[nodiscard]] bool has_room(const QueuePair& qp) const;
+    void note_sent(QueuePair& qp, const Wqe& wqe, std::uint16_t path, wire::RoceHeaders& headers);
+    /// These two return false if the frame must wait.
+    bool on_answer(QueuePair& qp, const Incoming& answer);
+    bool take_data(QueuePair& qp, const Incoming& response, std::uint64_t psn, Time& placed_at);
+    /// Each is given the packet only if the answer is to its latest copy.
+    void note_news(QueuePair& qp, const Incoming& answer, const std::optional<Arrival>& arrival);
+    void on_bad_news(QueuePair& qp, const Incoming& answer, std::uint64_t psn, const std::optional<Arrival>& latest);
+    void note_alive(QueuePair& qp) const;
+    /// Has the packets of `repair_` sent again.
+    void make_due(QueuePair& qp, std::optional<Loss> loss);
+    void retire_answered(QueuePair& qp, const Incoming& answer, Time placed);
+    [[nodiscard]] Time selective_wait(const QueuePair& qp) const;
+    void on_selective_timeout(QueuePair& qp);
+
+    Repair repair_;
+
     Counter resent_packets_;
     Counter resent_bytes_;
     Counter timeouts_;
@@ -77,6 +112,7 @@ private:
     Counter sequence_naks_;
     Counter implied_naks_;
     Counter rnr_naks_;
+    Counter early_responses_;
 };
 
 }  // namespace rnicsim::nic

@@ -1,14 +1,8 @@
 #include "models/nic/transport/responder.h"
 
 namespace rnicsim::nic {
-namespace {
 
-bool is_fetch(const wire::OpcodeInfo& info) {
-    return info.operation == wire::Operation::read_request || info.is_atomic();
-}
-
-/// The remembered request that a duplicate repeats, whole or from its middle.
-const AnsweredFetch* original_of(const QueuePair& qp, const wire::RoceHeaders& duplicate) {
+const AnsweredFetch* Responder::original_of(const QueuePair& qp, const wire::RoceHeaders& duplicate) {
     const std::uint32_t psns = wire::packets_for(remote_range(duplicate).length, qp.mtu());
     for (std::size_t i = qp.responder->history.size(); i-- > 0;) {
         const AnsweredFetch& fetch = qp.responder->history[i];
@@ -20,14 +14,15 @@ const AnsweredFetch* original_of(const QueuePair& qp, const wire::RoceHeaders& d
     return nullptr;
 }
 
-}  // namespace
-
 Responder::Responder(const sc_core::sc_module_name& module_name, Chip& chip)
     : NicModule{module_name, chip},
 
       read_requests_{counter("rx_read_requests", "READ requests executed, repeated ones included")},
       duplicates_{counter("duplicate_request", "Request packets that had been received before")},
-      out_of_sequence_{counter("out_of_sequence", "Request packets dropped because an earlier one was missing")} {}
+      out_of_sequence_{counter("out_of_sequence", "Request packets dropped because an earlier one was missing")},
+      early_{count_early_packets(chip)},
+      early_ends_{counter("early_last_bytes",
+                          "WRITEs whose last byte was placed while an earlier packet of their QP was missing")} {}
 
 void Responder::on_modify(QueuePair& qp, abi::QpState before) {
     if (has_just_connected(qp, before)) {
@@ -41,6 +36,13 @@ bool Responder::on_packet(QueuePair& qp, const Incoming& request) {
     if (qp.responses->failing) {
         return true;
     }
+    if (qp.is_selective()) {
+        return on_selective(qp, request);
+    }
+    if (request.is_trimmed) [[unlikely]] {
+        on_trimmed(qp, request.packet);
+        return true;
+    }
     if (headers.psn.before(state.expected)) {
         on_duplicate(qp, request);
         return true;
@@ -49,9 +51,12 @@ bool Responder::on_packet(QueuePair& qp, const Incoming& request) {
         on_gap(qp);
         return true;
     }
-    const Outcome outcome = is_fetch(headers.info()) ? execute_fetch(qp, request) : execute_write(qp, request);
+    const Outcome outcome = headers.info().is_fetch() ? execute_fetch(qp, request) : execute_write(qp, request);
     if (outcome == Outcome::done) {
         state.nak_sent = false;
+        if (state.trimmed) [[unlikely]] {
+            check_trimmed(qp, headers.signals.attempt);
+        }
     } else if (outcome != Outcome::waits) {
         refuse(qp, headers.psn, outcome);
     }
@@ -59,45 +64,57 @@ bool Responder::on_packet(QueuePair& qp, const Incoming& request) {
 }
 
 Outcome Responder::execute_write(QueuePair& qp, const Incoming& request) {
-    Time sent{};
-    const Outcome outcome = placement->place(qp, request, sent);
+    Placed placed;
+    const Outcome outcome = placement->place(qp, request, placed);
     if (outcome == Outcome::done) {
         ResponderState& state = qp.responder.edit();
         state.expected = state.expected + 1;
         state.msn = (state.msn + (request.packet.headers.info().last ? 1 : 0)) & wire::Psn::mask;
         if (request.packet.headers.ack_request) {
-            responses->acknowledge(qp, request.packet.headers.psn, wire::syndrome::ack, sent);
+            responses->answer(qp, request.packet, wire::syndrome::ack, placed.times.sent);
         }
     }
     return outcome;
 }
 
+Outcome Responder::admit_fetch(QueuePair& qp, const wire::RoceHeaders& request,
+                               std::optional<std::uint64_t>& original) {
+    if (qp.message->operation ||
+        (request.info().first && qp.responses->fetches >= qp.attributes().max_dest_rd_atomic)) {
+        return Outcome::invalid_request;
+    }
+    if (request.info().is_atomic()) {
+        return atomics->execute(qp, request, original.emplace());
+    }
+    const Sge range = remote_range(request);
+    if (!qp.grants(abi::access::remote_read) || range.length > abi::max_message) {
+        return Outcome::invalid_request;
+    }
+    return chip_.keys.allows(qp.use(abi::access::remote_read), range) ? Outcome::done : Outcome::access_error;
+}
+
+void Responder::remember(QueuePair& qp, const AnsweredFetch& fetch) {
+    Fifo<AnsweredFetch>& history = qp.responder.edit().history;
+    while (history.size() >= qp.attributes().max_dest_rd_atomic) {
+        history.pop();
+    }
+    history.push(fetch);
+}
+
 Outcome Responder::execute_fetch(QueuePair& qp, const Incoming& request) {
     ResponderState& state = qp.responder.edit();
     const wire::RoceHeaders& headers = request.packet.headers;
-    const Sge range = remote_range(headers);
-    const std::uint32_t depth = qp.attributes().max_dest_rd_atomic;
-    if (qp.message->operation || !request.packet.payload.empty() || qp.responses->fetches >= depth) {
-        return Outcome::invalid_request;
+    AnsweredFetch fetch{headers.psn, wire::packets_for(remote_range(headers).length, qp.mtu()), std::nullopt};
+    const Outcome outcome =
+        request.packet.payload.empty() ? admit_fetch(qp, headers, fetch.original) : Outcome::invalid_request;
+    if (outcome == Outcome::done) {
+        state.expected = state.expected + fetch.psns;
+        state.msn = (state.msn + 1) & wire::Psn::mask;
+        remember(qp, fetch);
+        receive->note_executed(request, {now()});
+        respond(qp, request, fetch, false);
     }
-    AnsweredFetch fetch{headers.psn, wire::packets_for(range.length, qp.mtu()), std::nullopt};
-    if (headers.info().is_atomic()) {
-        if (const Outcome outcome = atomics->execute(qp, headers, fetch.original.emplace()); outcome != Outcome::done) {
-            return outcome;
-        }
-    } else if (!qp.grants(abi::access::remote_read) || range.length > abi::max_message) {
-        return Outcome::invalid_request;
-    } else if (!chip_.keys.allows(qp.use(abi::access::remote_read), range)) {
-        return Outcome::access_error;
-    }
-    state.expected = state.expected + fetch.psns;
-    state.msn = (state.msn + 1) & wire::Psn::mask;
-    while (state.history.size() >= depth) {
-        state.history.pop();
-    }
-    receive->note_executed(request, {now()});
-    respond(qp, request, state.history.push(fetch), false);
-    return Outcome::done;
+    return outcome;
 }
 
 void Responder::respond(QueuePair& qp, const Incoming& request, const AnsweredFetch& fetch, bool repeated) {
@@ -141,10 +158,34 @@ void Responder::on_gap(QueuePair& qp) {
     }
 }
 
+void Responder::on_trimmed(QueuePair& qp, const wire::RocePacket& header) {
+    ResponderState& state = qp.responder.edit();
+    const wire::Psn psn = header.headers.psn;
+    if (psn == state.expected || (psn.before(state.expected) && header.headers.info().is_fetch())) {
+        state.nak_sent = true;
+        responses->answer(qp, header, wire::syndrome::sequence_error, now());
+    } else if (state.expected.before(psn) && (!state.trimmed || psn.before(*state.trimmed) ||
+                                              state.trimmed_attempt != header.headers.signals.attempt)) {
+        state.trimmed = psn;
+        state.trimmed_attempt = header.headers.signals.attempt;
+    }
+}
+
+void Responder::check_trimmed(QueuePair& qp, std::uint8_t attempt) {
+    ResponderState& state = qp.responder.edit();
+    if (!state.expected.before(*state.trimmed)) {
+        if (std::exchange(state.trimmed, std::nullopt) == state.expected && attempt == state.trimmed_attempt) {
+            state.nak_sent = true;
+            responses->answer(qp, {{.psn = state.expected, .signals = {.trim = wire::Trim::on_the_way}}},
+                              wire::syndrome::sequence_error, now());
+        }
+    }
+}
+
 void Responder::on_duplicate(QueuePair& qp, const Incoming& request) {
     const wire::RoceHeaders& headers = request.packet.headers;
     ++duplicates_;
-    if (!is_fetch(headers.info())) {
+    if (!headers.info().is_fetch()) {
         if (headers.ack_request) {
             responses->acknowledge(qp, qp.responder->expected.previous(), wire::syndrome::ack, now());
         }

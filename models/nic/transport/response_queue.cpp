@@ -8,8 +8,15 @@ bool is_fatal(std::uint8_t syndrome) { return syndrome > wire::syndrome::sequenc
 wire::RoceHeaders headers_of(const QueuePair& qp, const Response& response, bool last) {
     constexpr std::uint8_t acknowledge = wire::opcode_for(wire::Operation::acknowledge);
     wire::RoceHeaders headers = qp.headers();
-    headers.opcode =
-        response.is_acknowledgement() ? acknowledge : wire::opcode_for(response.kind, !response.started, last);
+    if (qp.is_selective()) {
+        headers.opcode = wire::opcode_for(response.kind, true, true, wire::Extra::none, wire::Transport::selective);
+        headers.expected_psn = qp.responder->expected.value();
+    } else {
+        headers.opcode =
+            response.is_acknowledgement() ? acknowledge : wire::opcode_for(response.kind, !response.started, last);
+    }
+    headers.source_port = response.source_port != 0 ? response.source_port : headers.source_port;
+    headers.signals = response.signals;
     headers.psn = response.psn;
     headers.syndrome = response.syndrome;
     headers.msn = response.msn;
@@ -20,11 +27,29 @@ wire::RoceHeaders headers_of(const QueuePair& qp, const Response& response, bool
 }  // namespace
 
 void ResponseQueue::acknowledge(QueuePair& qp, wire::Psn psn, std::uint8_t syndrome, Time ready) {
+    send_or_queue(qp, {.psn = psn, .msn = qp.responder->msn, .syndrome = syndrome, .ready = ready}, {});
+}
+
+void ResponseQueue::answer(QueuePair& qp, const wire::RocePacket& request, std::uint8_t syndrome, Time ready) {
+    const wire::RoceHeaders& asked = request.headers;
+    Response response{.psn = asked.psn, .msn = qp.responder->msn, .syndrome = syndrome, .ready = ready};
+    response.signals.trim = asked.signals.trim;
+    if (asked.signals.asks_for_echo) {
+        response.source_port = asked.source_port;
+        response.signals.attempt = asked.signals.attempt;
+        response.signals.echoes_mark = asked.is_marked();
+    }
+    send_or_queue(qp, response, request.telemetry);
+}
+
+inline void ResponseQueue::send_or_queue(QueuePair& qp, const Response& response, ByteView telemetry) {
     Fifo<Response>& responses = qp.responses.edit().waiting;
-    const Response response{.psn = psn, .msn = qp.responder->msn, .syndrome = syndrome, .ready = ready};
-    if (responses.empty() && send->responses_have_left(qp)) {
-        send->send_at_once(headers_of(qp, response, true), qp.priority(), ready + chip_.delays.ack);
-        if (is_fatal(syndrome)) {
+    if ((qp.is_selective() && !is_fatal(response.syndrome)) || (responses.empty() && send->responses_have_left(qp))) {
+        wire::RoceHeaders headers = headers_of(qp, response, true);
+        headers.signals.telemetry = telemetry.empty() ? wire::Telemetry::none : wire::Telemetry::echoed;
+        send->send_at_once(headers, telemetry, qp.priority(),
+                           std::max(response.ready, qp.responder->placed_by) + chip_.delays.ack);
+        if (is_fatal(response.syndrome)) {
             fail(qp);
         }
         return;
@@ -76,7 +101,7 @@ bool ResponseQueue::next_packet(QueuePair& qp, Outgoing& packet) {
     }
     const bool last = piece.length == response.remaining.length;
     send->begin_packet(packet, headers_of(qp, response, last), piece.length);
-    packet.not_before = response.ready;
+    packet.not_before = std::max(response.ready, qp.responder->placed_by);
     packet.piece = {piece.length, !response.started, last};
     packet.is_original = response.counted;
     packet.frame->tag = response.tag;

@@ -1,5 +1,6 @@
 // What an RC responder sends, in PSN order: ACKs, NAKs, READ responses and the results of atomics. An ACK goes
-// straight to the port unless it would overtake another response; the rest wait for the send scheduler.
+// straight to the port unless it would overtake another response, which with selective repeat it may. The rest wait
+// for the send scheduler.
 #pragma once
 
 #include "models/nic/context/nic_module.h"
@@ -19,6 +20,7 @@ public:
     ResponseQueue(const sc_core::sc_module_name& module_name, Chip& chip) : NicModule{module_name, chip} {}
 
     void acknowledge(QueuePair& qp, wire::Psn psn, std::uint8_t syndrome, Time ready) override;
+    void answer(QueuePair& qp, const wire::RocePacket& request, std::uint8_t syndrome, Time ready) override;
     void respond(QueuePair& qp, const Response& response) override;
     void give_up(QueuePair& qp, wire::Psn psn, std::uint8_t syndrome, std::optional<abi::EventType> event) override;
     void drop_from(QueuePair& qp, wire::Psn psn) override;
@@ -28,6 +30,7 @@ public:
     void on_error(QueuePair& qp) override { qp.responses.edit().waiting.clear(); }
 
 private:
+    void send_or_queue(QueuePair& qp, const Response& response, ByteView telemetry);
     void fail(QueuePair& qp);
 };
 

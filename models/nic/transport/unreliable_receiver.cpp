@@ -26,8 +26,8 @@ bool UnreliableReceiver::on_connected(QueuePair& qp, const Incoming& request) {
     if (headers.info().first || headers.psn != expected) {
         placement->abandon(qp);
     }
-    Time sent{};
-    const Outcome outcome = placement->place(qp, request, sent);
+    Placed placed;
+    const Outcome outcome = placement->place(qp, request, placed);
     if (outcome == Outcome::waits) {
         return false;
     }
@@ -43,7 +43,7 @@ bool UnreliableReceiver::on_connected(QueuePair& qp, const Incoming& request) {
 }
 
 bool UnreliableReceiver::on_datagram(QueuePair& qp, const Incoming& datagram) {
-    const auto& [headers, ip_header, payload] = datagram.packet;
+    const auto& [headers, ip_header, payload, telemetry] = datagram.packet;
     if (headers.qkey != qp.attributes().qkey) {
         ++wrong_qkey_;
         return true;

@@ -59,9 +59,9 @@ void charge_rate_limit(TableReader& reader, const TableSettings& table, const Fl
         reject_key(table, "rate_limit",
                    R"(this NIC paces only transport = "raw", unless nic.pace_all_transports = true)");
     }
-    if (*flow.rate_limit > reader.system.link.rate) {
+    if (*flow.rate_limit > reader.system.link_of(sender).rate) {
         reject_key(table, "rate_limit",
-                   "is above the port's rate; allowed: 1kbps to " + to_text(reader.system.link.rate));
+                   "is above the port's rate; allowed: 1kbps to " + to_text(reader.system.link_of(sender).rate));
     }
     const std::size_t settings =
         reader.budget.add_rate_limit(sender, {*flow.rate_limit, flow.max_burst, flow.typical_packet});

@@ -129,12 +129,13 @@ void FlowLimits::measure_losses(Evidence& evidence) const {
         return flow_.count ? waits_.critical_share(wait) : waits_.mean_share(wait);
     };
     own.congestion_control = lost_to(&Tally::throttled);
+    own.recovery_window = lost_to(&Tally::capped);
     own.rnr = lost_to(&Tally::not_ready);
     const double responses = static_cast<double>(flow_.response.value_or(0_B).count()) * total.arrived().messages;
     const double useful = total.arrived().bytes + responses;
     double resent = waits_.sum(&Tally::resent_bytes);
-    if (flow_.op ==
-        FlowParams::Op::read) {  // one that is asked for again while its answer still waits is answered once
+    // A READ that is asked for again while its answer still waits is answered once.
+    if (flow_.op == FlowParams::Op::read) {
         resent = std::clamp(waits_.sum(&Tally::arrived_bytes) - useful, 0.0, resent);
     }
     evidence.add_retries(lost_to(&Tally::timed_out), Readings::share_of(resent, resent + useful));

@@ -98,8 +98,9 @@ private:
     [[nodiscard]] double completion_gap(double sharers) const {
         const double bytes = std::max(flow_.size.mean(), bytes_of(flow_.response.value_or(0_B)));
         const double paced = flow_.rate_limit ? gap_of(*flow_.rate_limit, bytes) / qps_of_a_sender() : 0;
-        const double round_trip = flow_.is_reliable() ? 2e3 * to_ns(system_.link.latency) : 0;
-        BitRate narrowest = system_.link.rate;
+        const fabric::LinkParams link = system_.link_of(flow_.pattern.from.front());
+        const double round_trip = flow_.is_reliable() ? 2e3 * to_ns(link.latency) : 0;
+        BitRate narrowest = link.rate;
         for (const unsigned host : {flow_.pattern.from.front(), flow_.pattern.to.front()}) {
             narrowest = std::min({narrowest, system_.hosts[host].pcie.rate(), system_.hosts[host].memory.bandwidth});
         }

@@ -15,6 +15,7 @@ FlowWaits::Tally tally_of(const FlowWaits::Entry& entry, Time now) {
         sum.paced += qp.paced;
         sum.paid += qp.paid;
         sum.throttled += qp.throttled;
+        sum.capped += qp.capped.read(now);
         sum.not_ready += qp.not_ready.read(now);
         sum.timed_out += qp.timed_out;
         sum.resent_bytes += qp.resent_bytes;
@@ -40,8 +41,8 @@ void FlowWaits::end(Time now) {
     for (Entry& entry : entries_) {
         const Tally before = std::exchange(entry.tally, tally_of(entry, now));
         timed_out_at_end_.push_back(entry.tally.timed_out);
-        for (const auto wait :
-             {&Tally::fetching, &Tally::paced, &Tally::paid, &Tally::throttled, &Tally::not_ready, &Tally::timed_out}) {
+        for (const auto wait : {&Tally::fetching, &Tally::paced, &Tally::paid, &Tally::throttled, &Tally::capped,
+                                &Tally::not_ready, &Tally::timed_out}) {
             entry.tally.*wait -= before.*wait;
         }
         for (const auto amount : {&Tally::resent_bytes, &Tally::arrived_bytes, &Tally::succeeded}) {

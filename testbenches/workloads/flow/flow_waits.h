@@ -21,6 +21,7 @@ public:
         Time paced{};
         Time paid{};
         Time throttled{};
+        Time capped{};
         Time not_ready{};
         Time timed_out{};
         std::uint64_t resent_bytes = 0;

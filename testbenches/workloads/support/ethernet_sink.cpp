@@ -45,7 +45,7 @@ void EthernetSink::set_up() {
             times_.add(journey, host_);
             if (journey.posted < first_arrival_) {
                 first_arrival_ = journey.posted;
-                first_on_the_wire_ = wire::line_size(latest_size_) / system_.config().link.rate;
+                first_on_the_wire_ = wire::line_size(latest_size_) / system_.config().link_of(host_).rate;
             }
             last_delivery_ = std::max(last_delivery_, journey.polled());
             finishers_.wake_all(system_.now());

@@ -145,8 +145,7 @@ void Yardstick::classify(const SystemConfig& system, const Forecast& forecast) {
     std::map<std::tuple<std::size_t, std::size_t, std::uint8_t, bool, Way>, std::size_t> known;
     for (const auto& [route, demand] : forecast.routes) {
         Way way;
-        for (const std::size_t link :
-             route.from != route.to ? wiring.ways_between(route.from, route.to).front() : std::vector<std::size_t>{}) {
+        for (const std::size_t link : wiring.way_between(route.from, route.to)) {
             way.emplace_back(wiring.links[link].params.rate, wiring.links[link].params.latency);
         }
         for (const bool tells : {false, true}) {

@@ -37,7 +37,7 @@ int fill(SharedBuffer& buffer, std::uint32_t input, std::uint32_t output) {
 }
 
 SharedBuffer buffer_of(const SwitchParams& params, bool pfc) {
-    SharedBuffer buffer{params, pfc};
+    SharedBuffer buffer{params, pfc ? std::uint8_t{0xff} : std::uint8_t{0}};
     for (int port = 0; port < 3; ++port) {
         buffer.add_port(4_KiB);
     }

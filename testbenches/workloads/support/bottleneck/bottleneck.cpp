@@ -70,9 +70,10 @@ public:
         return within_load(std::min(gain_of_saving(share), headroom(busiest_with(useful))));
     }
 
-    /// All flows go without it, so this one gains only what is idle.
-    [[nodiscard]] double of_congestion_control() const {
-        double gain = of_waiting(own_.congestion_control, 1);
+    /// For congestion control and the window of a recovery. All flows go without it, so this one gains only what is
+    /// idle.
+    [[nodiscard]] double of_restraint(double share) const {
+        double gain = of_waiting(share, 1);
         for (const Suspect& each : seen_.suspects) {
             const bool is_shared = each.serves() && each.carries_payload && kind_of(each.name) != "cpu";
             gain = is_shared ? std::min(gain, headroom(each.utilisation)) : gain;
@@ -190,7 +191,8 @@ Bottleneck judge(const Evidence& evidence) {
         consider_own(&OwnLimits::depth, gains.of_depth());
         consider(evidence.name_of_count(), own.depth, gains.of_count());
     }
-    consider_own(&OwnLimits::congestion_control, gains.of_congestion_control());
+    consider_own(&OwnLimits::congestion_control, gains.of_restraint(evidence.own.congestion_control));
+    consider_own(&OwnLimits::recovery_window, gains.of_restraint(evidence.own.recovery_window));
     consider_own(&OwnLimits::rnr, gains.of_waiting(own.rnr, 1 - evidence.resent));
     consider_own(&OwnLimits::retries, gains.of_waiting(own.retries, 1 - evidence.resent));
     consider_own(&OwnLimits::drops, gains.of_drops());

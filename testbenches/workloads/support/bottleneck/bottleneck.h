@@ -48,6 +48,7 @@ struct OwnLimits {
     double offered = 0;
     double rate_limit = 0;
     double congestion_control = 0;
+    double recovery_window = 0;
     double rnr = 0;
     double retries = 0;
     double drops = 0;
@@ -64,6 +65,7 @@ inline constexpr auto own_limits = std::to_array<OwnLimit>({{"depth", &OwnLimits
                                                             {"offered", &OwnLimits::offered},
                                                             {"rate_limit", &OwnLimits::rate_limit},
                                                             {"congestion_control", &OwnLimits::congestion_control},
+                                                            {"recovery_window", &OwnLimits::recovery_window},
                                                             {"rnr", &OwnLimits::rnr},
                                                             {"retries", &OwnLimits::retries},
                                                             {"drops", &OwnLimits::drops}});

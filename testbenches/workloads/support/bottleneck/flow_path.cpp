@@ -171,23 +171,12 @@ void FlowPath::add_direction(unsigned from, std::optional<unsigned> to, bool wit
     if (wiring.switches.empty() || !to) {
         return;
     }
-    // The first links are those of the hosts, in their order.
-    const std::string& first = wiring.links[from].ends[1].name;
-    const std::string& last = wiring.links[*to].ends[1].name;
-    add_port(last, host_name(*to), with_payload, priority);
-    for (const fabric::Position& spine : wiring.switches) {
-        if (first != last && spine.up_ports == 0) {
-            add_port(first, spine.name, with_payload, priority);
-            add_port(spine.name, last, with_payload, priority);
-        }
+    for (const std::size_t cable : wiring.switch_cables_between(from, *to)) {
+        const std::string port = wiring.start_of(cable).name + '.' + wiring.port_name(cable);
+        port_rates_[port] = wiring.links[cable / 2].params.rate;
+        choose(port, with_payload);
+        choose(port + ".pause." + priority, with_payload);
     }
-}
-
-void FlowPath::add_port(const std::string& node, const std::string& towards, bool with_payload,
-                        const std::string& priority) {
-    const std::string port = node + ".to_" + towards;
-    choose(port, with_payload);
-    choose(port + ".pause." + priority, with_payload);
 }
 
 bool FlowPath::depends_on(const Scope& node, const Gauge& gauge, bool is_host) const {
@@ -216,20 +205,19 @@ double FlowPath::overflows() const {
         sum += system_.host(host).counter("out_of_buffer") + system_.host(host).counter("rx_discards_phy");
     }
     for (const Scope& each : system_.network().switches()) {
-        sum += each.counters.value("buffer_drops");
+        sum += each.counters.value("buffer_drops") + each.counters.value("trimmed_packets");
     }
     return static_cast<double>(sum);
 }
 
 /// Which uplink ECMP chose is not known, so for an uplink this is the most that it can be.
-double FlowPath::share_of_port(const Reading& port, Time span, const Loads& loads) const {
-    const SystemConfig& config = system_.config();
+double FlowPath::share_of_port(const Readings& node, const Reading& port, Time span, const Loads& loads) const {
     double bytes = 0;
-    BitRate rate = config.link.rate;
+    const std::string name = node.full_name_of(port);
+    const BitRate rate = port_rates_.at(name.substr(0, name.find(".pause")));
     if (const auto towards = host_behind(port.gauge->resource)) {
         bytes = loads.at(*towards).received.bytes;
     } else {
-        rate = config.topology.uplink_rate.value_or(rate);
         for (const auto& [host, load] : loads) {
             bytes += load.received.bytes;
         }
@@ -305,7 +293,7 @@ void FlowPath::weigh(Time span, const Loads& loads, const Loads& traffic) {
             Suspect& suspect = suspects_.emplace_back(suspect_of(node, reading));
             suspect.receives = true;
             suspect.host = host_behind(reading.gauge->resource);
-            suspect.own_share = suspect.rank == Suspect::Rank::server ? share_of_port(reading, span, loads) : 1;
+            suspect.own_share = suspect.rank == Suspect::Rank::server ? share_of_port(node, reading, span, loads) : 1;
         }
     }
     nodes_.clear();

@@ -65,11 +65,12 @@ public:
 private:
     void add_direction(unsigned from, std::optional<unsigned> to, bool with_payload, const std::string& priority);
     void choose(const std::string& gauge, bool with_payload);
-    void add_port(const std::string& node, const std::string& towards, bool with_payload, const std::string& priority);
+
     void weigh(Time span, const Loads& loads, const Loads& traffic);
     [[nodiscard]] Suspect suspect_of(const Readings& node, const Readings::Reading& reading) const;
     void add_host(unsigned host, const Readings& node, Load load, Load traffic);
-    [[nodiscard]] double share_of_port(const Readings::Reading& port, Time span, const Loads& loads) const;
+    [[nodiscard]] double share_of_port(const Readings& node, const Readings::Reading& port, Time span,
+                                       const Loads& loads) const;
     [[nodiscard]] bool depends_on(const Scope& node, const Gauge& gauge, bool is_host) const;
 
     System& system_;
@@ -79,6 +80,7 @@ private:
     std::set<unsigned> payload_receivers_;
     /// Of the gauges of cores, ports and send buffers, by their full names, and whether they carry its payload.
     std::map<std::string, bool> chosen_;
+    std::map<std::string, BitRate> port_rates_;  ///< Of the switches on its way.
     std::set<std::string> sending_cores_;
     std::set<std::string> receiving_cores_;
     std::vector<Readings> nodes_;  ///< The hosts in their order, then the switches.

@@ -210,7 +210,9 @@ double SenderGains::of_depth() const {
     // A lone request on an idle path has no turn to wait for.
     const double for_turn = seen_.in_flight < 1.1 && busiest() < 0.6 ? 0 : sender_.for_turn;
     const double unless_queued = std::max(0.0, 1 - 1.5 * measured_ * for_turn);
-    return deepening * std::min(gain * unless_queued, headroom(std::max(seen_.own.congestion_control, seen_.own.rnr)));
+    return deepening *
+           std::min(gain * unless_queued,
+                    headroom(std::max({seen_.own.congestion_control, seen_.own.recovery_window, seen_.own.rnr})));
 }
 
 double SenderGains::busiest() const {

@@ -1,0 +1,12 @@
+// Reads the topology files of HPCC's and ConWeave's simulators.
+#pragma once
+
+#include "models/fabric/topology_file.h"
+#include "testbenches/workloads/traffic/formats/lines.h"
+
+namespace rnicsim {
+
+/// Throws BadInput, with the file and line, also for a graph that is not modelled.
+fabric::TopologyFile read_topology(traffic::Lines lines);
+
+}  // namespace rnicsim

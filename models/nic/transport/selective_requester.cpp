@@ -1,0 +1,231 @@
+// The requester under a recovery that has bitmaps. Each PSN is one packet with one answer: a READ asks for each packet
+// of its data by itself, so one scoreboard, one timer and one window serve all operations.
+#include "models/nic/transport/requester.h"
+
+namespace rnicsim::nic {
+namespace {
+
+/// The PSN of a flight that has these 24 bits, or one beyond the flight.
+std::uint64_t unwrapped(const Flight& flight, wire::Psn psn) {
+    return flight.oldest + psn.since(wire::Psn{flight.oldest});
+}
+
+bool answers_latest_copy(const wire::RoceHeaders& answer, const SentPacket& packet) {
+    return packet.is_awaited() && answer.signals.attempt == (packet.resends & wire::Signals::attempt_bits);
+}
+
+/// Data tells of the way that it has taken itself, and an ACK of the way of its request.
+Echo echo_in(const Incoming& answer) {
+    const wire::RoceHeaders& headers = answer.packet.headers;
+    const bool has_data = headers.info().operation != wire::Operation::acknowledge;
+    return {answer.arrived, has_data ? headers.is_marked() : headers.signals.echoes_mark, answer.packet.telemetry};
+}
+
+}  // namespace
+
+bool Requester::has_room(const QueuePair& qp) const {
+    const Scoreboard& board = qp.requester->selective->board;
+    return board.flight().packets.size() < chip_.recovery.bitmap && board.span() < chip_.recovery.cap;
+}
+
+void Requester::note_sent(QueuePair& qp, const Wqe& wqe, std::uint16_t path, wire::RoceHeaders& headers) {
+    SelectiveState& state = selective_of(qp);
+    const std::uint64_t psn = unwrapped(state.board.flight(), headers.psn);
+    const SentPacket& packet = state.board.send(psn, std::min(qp.mtu(), headers.message_length), wqe.fetches(), path);
+    headers.signals.attempt = packet.resends & wire::Signals::attempt_bits;
+    headers.receive_number = wqe.receive_number;
+    headers.offset = wqe.length - headers.message_length;
+    headers.ack_request = true;
+    state.may_probe = false;
+    if (qp.requester->deadline == never) {
+        state.silent_since = now();
+    }
+}
+
+bool Requester::on_answer(QueuePair& qp, const Incoming& answer) {
+    Scoreboard& board = selective_of(qp).board;
+    const wire::RoceHeaders& headers = answer.packet.headers;
+    const std::uint64_t psn = unwrapped(board.flight(), headers.psn);
+    const bool has_data = headers.info().operation != wire::Operation::acknowledge;
+    const bool is_awaited = board.holds(psn) && board.flight()[psn].state != SentPacket::State::answered;
+    std::optional<Arrival> latest;
+    if (is_awaited && answers_latest_copy(headers, board.flight()[psn])) {
+        latest = {psn, board.flight()[psn], has_data};
+    }
+
+    const bool is_good = !answer.is_trimmed && (headers.syndrome & wire::syndrome::kind_mask) == wire::syndrome::ack;
+    Time placed = now();
+    if (is_awaited && is_good && !has_data) {
+        board.deliver(psn);
+    } else if (is_awaited && is_good && !take_data(qp, answer, psn, placed)) {
+        return false;
+    }
+    if (const std::uint64_t end = unwrapped(board.flight(), wire::Psn{headers.expected_psn});
+        !answer.is_trimmed && end <= board.flight().end()) {
+        board.execute_until(end);
+    }
+
+    note_news(qp, answer, is_good ? latest : std::nullopt);
+    if (!is_good && board.holds(psn)) {
+        on_bad_news(qp, answer, psn, latest);
+    }
+    retire_answered(qp, answer, placed);
+    settle(qp);
+    return true;
+}
+
+bool Requester::take_data(QueuePair& qp, const Incoming& response, std::uint64_t psn, Time& placed_at) {
+    SelectiveState& state = selective_of(qp);
+    Wqe& wqe = window_of(qp).holder_of(psn);
+    Placed placed;
+    if (wqe.error != abi::Syndrome::none || !place_data(qp, wqe, response, psn, placed)) {
+        return wqe.error != abi::Syndrome::none;
+    }
+    placed_at = placed.times.sent;
+    state.board.answer(psn);
+    if (Journey* journey = response.tag.get()) {
+        journey->follow_any(*response.passage, response.arrived);
+    }
+    const std::size_t distance = psn - state.board.flight().oldest;
+    early_responses_ += distance > 0 ? 1 : 0;
+    state.responses.report_passers(distance, placed, chip_.ordering_checker);
+    keep(state.responses.add(distance, chip_.early_packets), response, EarlyPacket::State::placed, std::move(placed));
+    return true;
+}
+
+void Requester::note_news(QueuePair& qp, const Incoming& answer, const std::optional<Arrival>& arrival) {
+    SelectiveState& state = selective_of(qp);
+    const Scoreboard::News news = state.board.take_news();
+    if (!news.is_any) {
+        return;
+    }
+    note_alive(qp);
+    if (!qp.requester->rnr_wait) {
+        restart_timer(qp);
+    }
+    const Echo echo = echo_in(answer);
+    if (qp.congestion->follows_acks && (news.answered > 0_B || arrival)) {
+        const std::optional<Time> round_trip = arrival && (arrival->has_data || !arrival->packet.fetches)
+                                                   ? std::optional{answer.arrived - arrival->packet.left}
+                                                   : std::nullopt;
+        congestion->on_answer(qp, {news.answered, state.board.in_flight(), round_trip}, echo);
+    }
+    if (arrival) {
+        tell_paths(qp, arrival->packet.path, echo.is_marked ? PathNews::marked : PathNews::clear);
+        chip_.recovery.block->on_arrival(state.board.flight(), *arrival, fresh_repair());
+        make_due(qp, Loss::nak);
+    }
+}
+
+void Requester::on_bad_news(QueuePair& qp, const Incoming& answer, std::uint64_t psn,
+                            const std::optional<Arrival>& latest) {
+    const wire::RoceHeaders& headers = answer.packet.headers;
+    const bool is_rnr = (headers.syndrome & wire::syndrome::kind_mask) == wire::syndrome::rnr;
+    if (!answer.is_trimmed && !is_rnr && headers.syndrome != wire::syndrome::sequence_error) {
+        window_of(qp).holder_of(psn).error = error_for(headers.syndrome);
+        return;
+    }
+    if (!latest) {
+        return;
+    }
+    note_alive(qp);
+    if (is_rnr) {
+        on_rnr_nak(qp, psn, static_cast<std::uint8_t>(headers.syndrome - wire::syndrome::rnr));
+        return;
+    }
+    ++sequence_naks_;
+    tell_paths(qp, latest->packet.path, news_of_nak(headers));
+    chip_.recovery.block->on_nak(selective_of(qp).board.flight(), psn, fresh_repair());
+    make_due(qp, Loss::nak);
+}
+
+void Requester::note_alive(QueuePair& qp) const {
+    qp.requester.edit().retries_used = 0;
+    selective_of(qp).silent_since = now();
+}
+
+void Requester::make_due(QueuePair& qp, std::optional<Loss> loss) {
+    SelectiveState& state = selective_of(qp);
+    const Flight& flight = state.board.flight();
+    for (std::uint64_t psn = flight.oldest; repair_.goes_back && psn < flight.end(); ++psn) {
+        repair_.psns.push_back(psn);
+    }
+    for (const std::uint64_t psn : repair_.psns) {
+        if (state.board.lose(psn) && loss && qp.congestion->follows_acks) {
+            const bool begins = psn >= state.losses_end || loss == Loss::timeout;
+            congestion->on_lost(qp, {*loss, Bytes{flight[psn].payload}, state.board.in_flight()},
+                                begins && psn == repair_.psns.front());
+            state.losses_end = begins ? flight.end() : state.losses_end;
+        }
+    }
+}
+
+void Requester::retire_answered(QueuePair& qp, const Incoming& answer, Time placed) {
+    SelectiveState& state = selective_of(qp);
+    const SendWindow& window = qp.requester->window;
+    while (state.board.oldest_is_complete() && window.oldest()->error == abi::Syndrome::none) {
+        const Wqe& wqe = *window.oldest();
+        const std::uint64_t end = window.unacknowledged() + 1;
+        if (const EarlyPacket* data = state.responses.at(0)) {
+            report_landing(qp, *data, end == wqe.first_psn + 1, end == wqe.end_psn);
+        }
+        if (Journey* journey = end == wqe.end_psn && wqe.is_last_part ? wqe.tag.get() : nullptr) {
+            const Passage last{.kind = wqe.fetches() ? Passage::Kind::response : Passage::Kind::other,
+                               .chosen = answer.passage->chosen};
+            const Time at = wqe.fetches() ? placed : now();
+            journey->acknowledge(last, {at, answer.service + receive->latency() + (at - now())});
+        }
+        state.responses.step();
+        state.board.retire_oldest();
+        advance(qp, end);
+    }
+    if (has_room(qp)) {
+        qp.tally.capped.stop(now());
+    }
+}
+
+Time Requester::selective_wait(const QueuePair& qp) const {
+    const Time wait = chip_.recovery.block->timeout(qp.requester->selective->board.flight());
+    if (wait <= Time{}) [[unlikely]] {
+        chip_.recovery.block.blame("gave a timeout that is not above zero");
+    }
+    return qp.attributes().timeout == 0 || wait == never ? never : wait;
+}
+
+void Requester::on_selective_timeout(QueuePair& qp) {
+    SelectiveState& state = selective_of(qp);
+    RequesterState& requester = qp.requester.edit();
+    // The recovery's timers are far shorter than a pause or a link's flap, so the QP's own timeout counts the retries.
+    if (state.board.are_all_due()) {
+        state.silent_since = now();
+    } else if (now() - state.silent_since >= wire::ack_timeout(qp.attributes().timeout)) {
+        state.silent_since = now();
+        if (requester.retries_used++ >= qp.attributes().retry_count) {
+            requester.window.oldest()->error = abi::Syndrome::retries_exceeded;
+            return;
+        }
+    }
+
+    // A packet's time in its own NIC does not count.
+    const Time wait = selective_wait(qp);
+    const Time since = state.board.awaited_since();
+    if (since != never && wait != never && now() - since < wait) {
+        requester.deadline = since + wait;
+        timer_of(qp).wake_by(requester.deadline);
+        return;
+    }
+    if (since != never) {
+        ++timeouts_;
+        qp.tally.timed_out += wait;
+        qp.tally.recovering.add(wait);
+        chip_.recovery.block->on_timeout(state.board.flight(), now(), fresh_repair());
+        make_due(qp, Loss::timeout);
+        if (state.board.has_due()) {
+            tell_paths(qp, state.board.flight()[state.board.first_due()].path, PathNews::timed_out);
+            state.may_probe = true;
+        }
+    }
+    restart_timer(qp);
+}
+
+}  // namespace rnicsim::nic
