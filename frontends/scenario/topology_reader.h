@@ -2,7 +2,7 @@
 #pragma once
 
 #include "models/fabric/topology_file.h"
-#include "testbenches/workloads/traffic/formats/lines.h"
+#include "testbenches/workloads/support/lines.h"
 
 namespace rnicsim {
 

@@ -76,6 +76,28 @@ def test_the_yardstick_knows_no_loss_and_no_faults(run: Simulator) -> None:
     assert column(lossy, "alone_ns") == column(clean, "completion_ns") and own(lossy)["slowdown"]["min"] > 1.1
 
 
+def test_a_topology_file_gives_node_ids_rates_and_losses(run: Simulator) -> None:
+    (run.folder / "graph").write_text("4 1 3\n1\n0 1 100Gbps 1us 0\n2 1 25Gbps 1us 0.05\n3 1 100Gbps 5us 0\n")
+    graph = "fabric.topology = 'file'\nfabric.file = 'graph'\n"
+    done = run(graph + listed(run, [(0, 3, 400_000, 0), (3, 2, 400_000, 1000)], 3, fct_format="conweave"))
+    assert [(row["from"], row["to"]) for row in rows(done)] == [("host0", "host2"), ("host2", "host1")]
+    assert [line.split()[:2] for line in (done.out / "fct.txt").read_text().splitlines()] == [["0", "3"], ["3", "2"]]
+    assert column(done, "alone_ns") == pytest.approx([14_000 + 3.2e6 / GOODPUT, 14_000 + 12.8e6 / GOODPUT], rel=0.03)
+    assert column(done, "slowdown")[0] == 1 and column(done, "slowdown")[1] > 1.1
+    assert "node 1, which is no host" in run(graph + listed(run, [(0, 1, 1, 0)], 3), status=2).stderr
+    senders = [row["from"] for row in rows(run(graph + drawn(3, load=0.1, duration="20ms", hosts="host0-host1")))]
+    assert senders.count("host0") / senders.count("host1") == pytest.approx(4, rel=0.4)
+
+
+@pytest.mark.parametrize("control", ["none", "hpcc", "swift", "nscc"])
+def test_both_kinds_are_right_when_packets_land_out_of_order(run: Simulator, control: str) -> None:
+    both = drawn(duration="300us") + table("collective", name="c", op="all_reduce", size="1MiB")
+    done = run("link.loss = 0.003\n" + both,
+               *LEAVES, "nic.recovery=selective", "nic.multipath=spray", f"nic.congestion_control={control}")
+    assert own(done)["flows"] > 20 and done.results["collectives"]["c"]["operations"] == 1
+    assert done.total("retransmitted_packets") > 0
+
+
 def test_an_incast_shares_the_link_and_keeps_it_full(run: Simulator) -> None:
     done = run(listed(run, [(source, 0, 2_000_000, 0) for source in range(1, 6)], 6))
     assert own(done)["duration_ns"] == pytest.approx(5 * 8 * 2e6 / GOODPUT, rel=0.01)

@@ -21,6 +21,13 @@ def test_a_public_file_runs_as_it_is(run: Simulator, name: str, hosts: int, kind
     assert "unused_settings" not in done.results and results["slowdown"]["min"] > 0.99
 
 
+def test_hpccs_flow_list_runs_on_its_topology(run: Simulator) -> None:
+    done = run(table("traffic", name="t", file=str(shared("data/workloads/hpcc-flow.txt"))), "fabric.topology=file",
+               f"fabric.file={shared('data/workloads/hpcc-topology.txt')}")
+    assert done.counters(0)["rx_bytes_phy"] > 400_000_000  # node 0 is the switch
+    assert done.results["traffic"]["t"]["slowdown"]["mean"] == pytest.approx(2, rel=0.01)
+
+
 @pytest.mark.parametrize("name, duration, mean", [("hpcc-WebSearch_distribution.txt", "30ms", 1_711_250),
                                                   ("conweave-Solar2022.txt", "2ms", 40_448)])
 def test_a_public_distribution_gives_its_mean(run: Simulator, name: str, duration: str, mean: int) -> None:

@@ -23,7 +23,7 @@ Verdict PathJudge::conclude() {
     const Time in_operations = span - path.time_of(Leg::compute);
     // Bytes need their time on the wire in any case, so a straggler is held against what they take beyond that.
     const double bus_bytes = group_.plan.bus_factor() * static_cast<double>(group_.plan.size().count());
-    const Time on_the_wire = Bytes{std::llround(bus_bytes)} / group_.system.config().link.rate *
+    const Time on_the_wire = Bytes{std::llround(bus_bytes)} / group_.system.config().link_of(place.from).rate *
                              static_cast<std::int64_t>(group_.times.count());
     if (late > Time{} && late >= std::min(place.least, in_operations - late - on_the_wire)) {
         return {host_name(group_.params.straggler.value()), "straggler", Readings::share_of(late, in_operations)};

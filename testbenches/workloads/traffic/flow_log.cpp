@@ -16,7 +16,7 @@ FlowLog::FlowLog(const TrafficParams& params, const SystemConfig& system, const 
 
 std::string FlowLog::address_of(unsigned host) const {
     using enum TrafficParams::FctFormat;
-    const std::uint64_t node = host;
+    const std::uint64_t node = system_.node_of_host(host);
     if (params_.fct_format == conweave ||
         (params_.fct_format == by_file && params_.reading->source.format == Format::conweave)) {
         return std::to_string(node);

@@ -6,16 +6,6 @@
 namespace rnicsim::traffic {
 namespace {
 
-/// No less than that of the longest way, without queues.
-Time round_trip_in(const SystemConfig& system) {
-    const Wiring wiring{system};
-    Time cable{};
-    for (const Wiring::Link& link : wiring.links) {
-        cable = std::max(cable, link.params.latency);
-    }
-    return 2 * (cable + wiring.switches_on_path * (cable + system.switches.latency));
-}
-
 Source drawn_flows(const TrafficParams& params, const SystemConfig& system, const std::vector<BitRate>& rates) {
     constexpr double most_flows = 1e8;
     PoissonLoad load{
@@ -33,8 +23,9 @@ Source drawn_flows(const TrafficParams& params, const SystemConfig& system, cons
 
 Source listed_flows(const TrafficParams& params, const SystemConfig& system) {
     constexpr std::array<std::optional<Time>, 4> units{std::nullopt, 1_ps, 1ns, 1us};
-    const auto host_of_node = [count = system.hosts.size()](std::uint64_t node) {
-        return node < count ? std::optional{static_cast<unsigned>(node)} : std::nullopt;
+    // A schedule may outlive the scenario that it was read for.
+    const auto host_of_node = [copy = std::make_shared<SystemConfig>(system)](std::uint64_t node) {
+        return copy->host_of_node(node);
     };
     return read_source(
         [path = params.file] { return Lines::of_file(path); },
@@ -44,6 +35,7 @@ Source listed_flows(const TrafficParams& params, const SystemConfig& system) {
 }  // namespace
 
 void read_files(TrafficParams& params, const TableSettings& table, const SystemConfig& system) {
+    constexpr Time in_the_hosts = 4us;  // more than they add to a round trip
     const std::string key = params.cdf.empty() ? "file" : "cdf";
     std::string& path = params.cdf.empty() ? params.file : params.cdf;
     std::error_code ignored;  // reading the file reports it
@@ -51,9 +43,9 @@ void read_files(TrafficParams& params, const TableSettings& table, const SystemC
     if (const std::string plain = std::filesystem::canonical(path, ignored); !plain.empty()) {
         path = plain;
     }
-    Forecast::Options options{{}, round_trip_in(system), params.size_bins, params.qps};
+    Forecast::Options options{{}, Wiring{system}.round_trip + in_the_hosts, params.size_bins, params.qps};
     for (unsigned host = 0; host < system.hosts.size(); ++host) {
-        options.rates.push_back(system.link.rate);
+        options.rates.push_back(system.link_of(host).rate);
     }
     const double in_flight =
         to_ns(options.round_trip) * static_cast<double>(std::ranges::max(options.rates).count()) / 8e9;

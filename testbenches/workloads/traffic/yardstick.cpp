@@ -61,13 +61,24 @@ std::set<Bytes> sizes_between(Bytes smallest, Bytes largest, const Forecast& for
     return sizes;
 }
 
+SystemConfig without_trouble(SystemConfig config) {
+    config.link.loss = 0;
+    config.faults.clear();
+    if (config.topology.graph) {
+        fabric::TopologyFile graph = *config.topology.graph;
+        for (fabric::TopologyFile::Link& link : graph.links) {
+            link.loss = 0;
+        }
+        config.topology.graph = std::make_shared<fabric::TopologyFile>(std::move(graph));
+    }
+    return config;
+}
+
 /// Picoseconds for each flow, or 0 for one that fails.
 std::vector<std::int64_t> time_alone(SystemConfig config, const std::vector<Transfer>& flows,
                                      const ConnectionParams& connections, Bytes window) {
     // On a new QP a flow meets nothing that another has left of congestion control, but all should fit in the cache.
     const auto qps = static_cast<std::uint32_t>(std::max<std::uint64_t>(1, 1024 / (flows.back().id + 1)));
-    config.link.loss = 0;
-    config.faults.clear();
     const Source source{.play = [&] { return std::make_unique<OneAtATime>(flows); }};
     const Forecast forecast{source, {.rates = std::vector(config.hosts.size(), config.link.rate), .qps = qps}};
     const Provision provision{forecast, window};
@@ -131,8 +142,8 @@ Yardstick::Yardstick(const SystemConfig& system, const Forecast& forecast, const
     if (flows.empty()) {
         return;
     }
-    const auto times =
-        in_a_child("timing lone flows", flows.size(), [&] { return time_alone(system, flows, connections, window); });
+    const auto times = in_a_child("timing lone flows", flows.size(),
+                                  [&] { return time_alone(without_trouble(system), flows, connections, window); });
     for (const Transfer& flow : flows) {
         classes_[flow.id].times[flow.size] = Time{times[flow.key]};
     }

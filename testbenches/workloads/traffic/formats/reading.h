@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "testbenches/workloads/traffic/formats/lines.h"
+#include "testbenches/workloads/support/lines.h"
 #include "testbenches/workloads/traffic/schedule.h"
 
 namespace rnicsim::traffic {

@@ -1,4 +1,4 @@
-#include "testbenches/workloads/traffic/formats/lines.h"
+#include "testbenches/workloads/support/lines.h"
 
 #include <charconv>
 #include <cmath>
