@@ -86,7 +86,7 @@ void read_topology_file(Scenario& scenario, const Settings& settings) {
     const Setting& file = *last_of(settings, "fabric.file");
     const std::filesystem::path path = std::filesystem::absolute(file.folder / topology.file);
     try {
-        topology.graph = std::make_shared<fabric::TopologyFile>(read_topology(traffic::Lines::of_file(path.string())));
+        topology.graph = std::make_shared<fabric::TopologyFile>(read_topology(Lines::of_file(path.string())));
     } catch (const BadInput& error) {
         reject(file, error.what());
     }

@@ -7,9 +7,6 @@
 namespace rnicsim {
 namespace {
 
-using traffic::Lines;
-using traffic::shown;
-
 /// The format is a stream of words, in which lines mean nothing. Reading stops at the counts, since the best-known
 /// samples go on with more links and with prose.
 class TopologyReader {
@@ -151,6 +148,6 @@ private:
 
 }  // namespace
 
-fabric::TopologyFile read_topology(traffic::Lines lines) { return TopologyReader{std::move(lines)}.read(); }
+fabric::TopologyFile read_topology(Lines lines) { return TopologyReader{std::move(lines)}.read(); }
 
 }  // namespace rnicsim

@@ -7,6 +7,6 @@
 namespace rnicsim {
 
 /// Throws BadInput, with the file and line, also for a graph that is not modelled.
-fabric::TopologyFile read_topology(traffic::Lines lines);
+fabric::TopologyFile read_topology(Lines lines);
 
 }  // namespace rnicsim

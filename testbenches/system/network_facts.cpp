@@ -15,8 +15,8 @@ nic::NetworkFacts network_facts(const SystemConfig& config, const Wiring& wiring
         const std::uint32_t other = load<Be32>(peer, 2) - address_of_host(0);
         return other < wiring.hosts ? wiring.switches_between(host, other) : 0;
     };
-    return {.round_trip = wiring.round_trip + (receiving * 2 + datapath + nic.ack) / nic.clock + on_bus,
-            .send_latency = (nic.lookup + datapath + nic.send_pipeline) / nic.clock + 2 * own.pcie.latency +
+    return {.round_trip = wiring.round_trip + (receiving + datapath + nic.ack) / nic.clock + on_bus,
+            .send_latency = (receiving + nic.lookup + datapath + nic.send_pipeline) / nic.clock + 2 * own.pcie.latency +
                             own.memory.read_latency + on_bus,
             .trims = config.has_switches() && config.switches.trimming && config.link.lossless() != 0xff,
             .keeps_order = config.switches.routing.is_default() || wiring.switches.size() <= 1,

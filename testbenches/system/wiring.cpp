@@ -14,7 +14,7 @@ Wiring::End host_end(std::size_t index) { return {Wiring::End::Kind::host, index
 
 /// A full packet one way and its ACK back.
 Time there_and_back(const fabric::LinkParams& link) {
-    constexpr std::uint32_t headers = 82;
+    constexpr std::uint32_t headers = 58;
     return 2 * link.latency + (wire::line_size(wire::max_mtu + headers) + wire::line_size(headers)) / link.rate;
 }
 

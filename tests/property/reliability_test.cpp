@@ -37,10 +37,12 @@ public:
 
     /// Returns how it ended.
     ibv_wc_status run() {
+        const std::uint64_t lost_before = lost_in_switches();
         add_faults();
         post_all();
         await_completions();
         bench_.sleep(100us);  // longer than a fault holds a frame back
+        faults_fired_ = lost_in_switches() - lost_before;
         for (const fabric::Fault* fault : bench_.faults().all()) {
             faults_fired_ += fault->fired();
         }
@@ -54,6 +56,14 @@ public:
     }
 
 private:
+    [[nodiscard]] std::uint64_t lost_in_switches() const {
+        std::uint64_t lost = 0;
+        for (const Scope& each : bench_.network().switches()) {
+            lost += each.counters.value("trimmed_packets") + each.counters.value("buffer_drops");
+        }
+        return lost;
+    }
+
     void add_faults() {
         for (const FaultKind kind :
              {FaultKind::drop, FaultKind::corrupt, FaultKind::duplicate, FaultKind::delay, FaultKind::reorder}) {

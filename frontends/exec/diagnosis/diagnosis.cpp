@@ -142,6 +142,8 @@ private:
     void add_losses(Evidence& evidence) const {
         OwnLimits& own = evidence.own;
         own.congestion_control = share_of(&nic::QpTally::throttled);
+        const double capped = share_of([](const QpStats& qp) { return qp.tally.capped.read(Time{}).count(); });
+        own.recovery_window = std::max(capped - share_of(&nic::QpTally::timed_out), 0.0);
         own.rnr = share_of([](const QpStats& qp) { return qp.tally.not_ready.read(Time{}).count(); });
         const double resent = sum_of([](const QpStats& qp) { return qp.tally.resent_bytes; });
         evidence.add_retries(share_of(&nic::QpTally::timed_out),

@@ -61,7 +61,8 @@ ProgramLimits ProgramLimits::of(std::span<const PosterStats> threads, Time at_ni
 
 Bottleneck judge_program(const Evidence& evidence, const ProgramLimits& limits) {
     // Cores are left out, since the program's computation is what keeps them busy.
-    double busiest = std::max({evidence.own.congestion_control, evidence.own.rnr, evidence.own.retries});
+    double busiest = std::max(
+        {evidence.own.congestion_control, evidence.own.recovery_window, evidence.own.rnr, evidence.own.retries});
     for (const Suspect& each : evidence.suspects) {
         busiest = each.carries_payload && kind_of(each.name) != "cpu" ? std::max(busiest, each.pressure) : busiest;
     }

@@ -16,8 +16,10 @@ nic::QpTally tally_since(nic::QpTally tally, const nic::QpTally& before, Time no
     for (const auto wait : {&Tally::fetching, &Tally::paced, &Tally::paid, &Tally::throttled, &Tally::timed_out}) {
         tally.*wait -= before.*wait;
     }
-    tally.not_ready.stop(now);
-    tally.not_ready.add(-before.not_ready.read(now));
+    for (const auto watch : {&Tally::not_ready, &Tally::capped}) {
+        (tally.*watch).stop(now);
+        (tally.*watch).add(-(before.*watch).read(now));
+    }
     tally.resent_bytes -= std::min(tally.resent_bytes, before.resent_bytes);
     return tally;
 }

@@ -8,10 +8,9 @@ namespace rnicsim::nic {
 
 /// What an operator would tell a NIC of its network, and what rnicsim works out from the configuration.
 struct NetworkFacts {
-    /// On the longest path with no queues: from the start of a full packet on the wire until its ACK has been dealt
-    /// with.
-    Time round_trip = 2us;
-    /// From the choice of a full packet until it is on the wire. A window must cover this too.
+    /// On the longest path with no queues: from the start of a full packet on the wire until its ACK is back.
+Time round_trip = 2us;
+    /// From an ACK's arrival until the full packet that it lets go is on the wire. A window must cover this too.
     Time send_latency = 1us;
     bool trims = false;
     bool keeps_order = true;       ///< Whether packets with the same UDP ports take the same path.

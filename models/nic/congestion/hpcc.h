@@ -20,7 +20,7 @@ public:
             s.field("max_stage", max_stage, {0, 255},
                     "For how many round trips below eta HPCC only adds its step, before it leaps to what is free");
             s.field("step", step, {1_kbps, 1600_Gbps},
-                    "What HPCC adds to the rate in each round trip, which makes it fair. If not given, 1/2500 of the "
+                    "What HPCC adds to the rate in each round trip, which makes it fair. If not given, 1/320 of the "
                     "line rate");
             s.field("min_rate", min_rate, {1_kbps, 1600_Gbps}, "HPCC cuts no QP's rate below this");
             s.field("base_rtt", base_rtt, {100ns, 1s},
@@ -55,7 +55,7 @@ public:
         const auto line = static_cast<double>(line_rate_.count());
         const double wanted =
             static_cast<double>(reference_.count()) * (leaps ? params_.eta / std::max(load_, 1e-6) : 1);
-        const BitRate step = params_.step.value_or(BitRate{line_rate_.count() / 2500});
+        const BitRate step = params_.step.value_or(BitRate{line_rate_.count() / 320});
         rate_ = std::min(std::max(BitRate{static_cast<std::int64_t>(std::min(wanted, line))} + step, params_.min_rate),
                          line_rate_);
         // The reference moves once a round trip, or one queue would be answered many times over.

@@ -40,8 +40,9 @@ struct RequesterState {
     SendWindow window;
     std::unique_ptr<SelectiveState> selective;
     std::unique_ptr<PathChooser> paths;
-    bool is_plain = true;  ///< Whether its packets use nothing that RoCEv2 reserves.
-    /// With go-back-N, the first PSN whose READ response has been trimmed.
+    bool is_plain = true;      ///< Whether its packets use nothing that RoCEv2 reserves.
+    std::uint8_t attempt = 0;  ///< Counts the times that it has gone back, so that news of older trims can be told.
+                               /// With go-back-N, the first PSN whose READ response has been trimmed.
     std::uint64_t trimmed_response = UINT64_MAX;
     std::uint64_t retired = 0;  ///< Blocks of the send ring whose WQEs have completed.
     Time deadline = never;      ///< Of the ACK timeout, or the end of an RNR wait.

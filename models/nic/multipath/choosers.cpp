@@ -20,7 +20,7 @@ public:
 class Spray final : public Multipath {
 public:
     struct Params {
-        std::uint16_t paths = 64;
+        std::uint16_t paths = 256;
 
         void describe(Schema& s) { describe_paths(s, paths, "How many UDP source ports a QP sprays its packets over"); }
     };

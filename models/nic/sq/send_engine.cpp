@@ -66,7 +66,8 @@ void SendEngine::review(std::uint8_t priority) {
     ready_priorities_ = (ready_priorities_ & ~(1U << priority)) | (ready ? 1U << priority : 0U);
     // Weights would count for nothing if each priority could fill a slow bus with reads of its own.
     if (ready_priorities_ != 0 && gathering_ < chip_.params.send_buffer) {
-        alarm_.wake_by(later_of(later_of(engine_.free_at(), stalled_until_), now() + chip_.delays.hop));
+        alarm_.wake_by(
+            later_of(later_of(engine_.free_at(), stalled_until_), later_of(bus_clears_at_, now() + chip_.delays.hop)));
     }
 }
 

@@ -87,7 +87,8 @@ private:
     unsigned ready_priorities_ = 0;  ///< A bit for each that has a QP waiting and room in its buffer.
     unsigned last_priority_ = 0;
     fabric::WeightedTurns turns_{chip_.network.ets_weights};
-    Bytes gathering_;  ///< With ETS, what all priorities together have chosen and not yet read.
+    Bytes gathering_;       ///< With ETS, what all priorities together have chosen and not yet read.
+    Time bus_clears_at_{};  ///< And when the reads that are under way will no longer hold a new one up.
     std::uint16_t ip_id_ = 0;
     Resource engine_;
     Time stalled_until_{};  ///< The engine holds a paced packet until the rate limiter takes it.

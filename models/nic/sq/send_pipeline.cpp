@@ -74,6 +74,7 @@ void SendEngine::hand_over(Outgoing& packet) {
     fabric::FramePtr frame = std::move(packet.frame);
     if (turns_.has_weights() && packet.priority != loopback_priority) {
         gathering_ -= Bytes{frame->size()};
+        bus_clears_at_ = std::max(bus_clears_at_, packet.gathered - chip_.network.send_latency);
         review(packet.priority);
     }
     QueuePair* qp = packet.qp.get();

@@ -31,7 +31,8 @@ bool Requester::on_packet(QueuePair& qp, const Incoming& response) {
     const bool is_ack = !is_data && (headers.syndrome & wire::syndrome::kind_mask) == wire::syndrome::ack;
     bool done = true;
     if (response.is_trimmed) [[unlikely]] {
-        state.trimmed_response = std::min(state.trimmed_response, *psn);
+        state.trimmed_response =
+            std::min(state.trimmed_response, headers.signals.attempt == state.attempt ? *psn : UINT64_MAX);
     } else if (!acknowledge(qp, is_ack ? *psn + 1 : *psn, response, is_ack)) {
         if (!state.recovering) {
             ++implied_naks_;
@@ -45,8 +46,8 @@ bool Requester::on_packet(QueuePair& qp, const Incoming& response) {
         tell_paths(qp, path_of(qp, headers), headers.signals.echoes_mark ? PathNews::marked : PathNews::clear);
     }
     if (state.trimmed_response <= state.window.unacknowledged()) [[unlikely]] {
-        if (std::exchange(state.trimmed_response, UINT64_MAX) == state.window.unacknowledged() && !state.rnr_wait) {
-            repair(qp, Loss::nak);
+        if (std::exchange(state.trimmed_response, UINT64_MAX) == state.window.unacknowledged()) {
+            on_trim(qp);
         }
     }
     settle(qp);
@@ -134,10 +135,20 @@ void Requester::on_nak(QueuePair& qp, const wire::RoceHeaders& nak) {
         ++sequence_naks_;
         if (nak.signals.trim == wire::Trim::none) {
             retry(qp, Loss::nak);
-        } else if (!qp.requester->rnr_wait) {
+        } else if (nak.signals.attempt == qp.requester->attempt) {
             tell_paths(qp, path_of(qp, nak), news_of_nak(nak));
-            repair(qp, Loss::nak);  // the path works, so it uses no retry
+            on_trim(qp);
         }
+    }
+}
+
+/// The path works, so it uses no retry. Without a window, and so for a READ, a resend that is trimmed too waits for the
+/// timer: if all senders went back at once each time, the link would carry nothing but packets behind gaps.
+void Requester::on_trim(QueuePair& qp) {
+    const bool has_window =
+        qp.congestion->needs != RateControl::Needs::some_acks && !qp.requester->window.oldest()->fetches();
+    if (!qp.requester->rnr_wait && (!qp.requester->recovering || has_window)) {
+        repair(qp, Loss::nak);
     }
 }
 
@@ -284,6 +295,7 @@ void Requester::go_back(QueuePair& qp, std::optional<Loss> loss) {
     RequesterState& state = qp.requester.edit();
     state.window.go_back();
     state.trimmed_response = UINT64_MAX;
+    state.attempt = (state.attempt + 1) & wire::Signals::attempt_bits;
     state.recovering = true;
     state.deadline = never;
     qp.tally.recovering.start(now());

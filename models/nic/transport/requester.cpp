@@ -223,7 +223,7 @@ void Requester::add_signals(QueuePair& qp, const Wqe& wqe, wire::RoceHeaders& he
     signals.asks_for_echo = signals.wants_no_cnp || qp.requester->paths || qp.is_selective();
     signals.telemetry =
         qp.congestion->needs == RateControl::Needs::telemetry ? wire::Telemetry::gathering : wire::Telemetry::none;
-    signals.attempt = qp.sq->rewinds & wire::Signals::attempt_bits;
+    signals.attempt = qp.requester->attempt;
     headers.ack_request = headers.ack_request || signals.asks_for_echo;
     if (qp.is_selective()) {
         note_sent(qp, wqe, path, headers);

@@ -125,6 +125,7 @@ void Responder::respond(QueuePair& qp, const Incoming& request, const AnsweredFe
                         .msn = qp.responder->msn,
                         .kind = fetch.original ? wire::Operation::atomic_acknowledge : wire::Operation::read_response,
                         .counted = !repeated,
+                        .signals = {.attempt = request.packet.headers.signals.attempt},
                         .remaining = fetch.original ? Sge{} : remote_range(request.packet.headers),
                         .original = fetch.original.value_or(0),
                         .tag = request.tag,
@@ -161,7 +162,7 @@ void Responder::on_gap(QueuePair& qp) {
 void Responder::on_trimmed(QueuePair& qp, const wire::RocePacket& header) {
     ResponderState& state = qp.responder.edit();
     const wire::Psn psn = header.headers.psn;
-    if (psn == state.expected || (psn.before(state.expected) && header.headers.info().is_fetch())) {
+    if (psn == state.expected) {
         state.nak_sent = true;
         responses->answer(qp, header, wire::syndrome::sequence_error, now());
     } else if (state.expected.before(psn) && (!state.trimmed || psn.before(*state.trimmed) ||
@@ -176,8 +177,9 @@ void Responder::check_trimmed(QueuePair& qp, std::uint8_t attempt) {
     if (!state.expected.before(*state.trimmed)) {
         if (std::exchange(state.trimmed, std::nullopt) == state.expected && attempt == state.trimmed_attempt) {
             state.nak_sent = true;
-            responses->answer(qp, {{.psn = state.expected, .signals = {.trim = wire::Trim::on_the_way}}},
-                              wire::syndrome::sequence_error, now());
+            responses->answer(
+                qp, {{.psn = state.expected, .signals = {.attempt = attempt, .trim = wire::Trim::on_the_way}}},
+                wire::syndrome::sequence_error, now());
         }
     }
 }

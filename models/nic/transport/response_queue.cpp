@@ -33,10 +33,10 @@ void ResponseQueue::acknowledge(QueuePair& qp, wire::Psn psn, std::uint8_t syndr
 void ResponseQueue::answer(QueuePair& qp, const wire::RocePacket& request, std::uint8_t syndrome, Time ready) {
     const wire::RoceHeaders& asked = request.headers;
     Response response{.psn = asked.psn, .msn = qp.responder->msn, .syndrome = syndrome, .ready = ready};
-    response.signals.trim = asked.signals.trim;
+    response.signals = {.attempt = asked.signals.attempt, .trim = asked.signals.trim};
     if (asked.signals.asks_for_echo) {
         response.source_port = asked.source_port;
-        response.signals.attempt = asked.signals.attempt;
+
         response.signals.echoes_mark = asked.is_marked();
     }
     send_or_queue(qp, response, request.telemetry);

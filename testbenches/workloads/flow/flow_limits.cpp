@@ -129,7 +129,7 @@ void FlowLimits::measure_losses(Evidence& evidence) const {
         return flow_.count ? waits_.critical_share(wait) : waits_.mean_share(wait);
     };
     own.congestion_control = lost_to(&Tally::throttled);
-    own.recovery_window = lost_to(&Tally::capped);
+    own.recovery_window = std::max(lost_to(&Tally::capped) - lost_to(&Tally::timed_out), 0.0);
     own.rnr = lost_to(&Tally::not_ready);
     const double responses = static_cast<double>(flow_.response.value_or(0_B).count()) * total.arrived().messages;
     const double useful = total.arrived().bytes + responses;

@@ -7,7 +7,7 @@
 
 #include "sim/base/printable.h"
 
-namespace rnicsim::traffic {
+namespace rnicsim {
 
 void split_words(std::string_view text, std::vector<std::string_view>& words) {
     constexpr std::string_view blanks = " \t\r\f\v";
@@ -100,4 +100,4 @@ Time Lines::time(std::string_view word, std::string_view what, Time unit, Time m
     return Time{std::llround(real(word, what, units) * static_cast<long double>(unit.count()))};
 }
 
-}  // namespace rnicsim::traffic
+}  // namespace rnicsim

@@ -9,12 +9,12 @@
 #include "sim/base/text.h"
 #include "sim/base/units.h"
 
-namespace rnicsim::traffic {
+namespace rnicsim {
 
 /// Reads a text file a line at a time, as words, and refuses it by file and line. Everything throws BadInput.
 class Lines {
 public:
-    static constexpr std::size_t longest_line = 4095;
+    static constexpr std::size_t longest_line = 32767;
 
     /// `name` is for messages.
     Lines(std::string name, std::unique_ptr<std::istream> text) : name_{std::move(name)}, text_{std::move(text)} {}
@@ -56,4 +56,4 @@ void split_words(std::string_view text, std::vector<std::string_view>& words);
 /// A word of the user's, cut short and in quotes, for a message.
 std::string shown(std::string_view word);
 
-}  // namespace rnicsim::traffic
+}  // namespace rnicsim

@@ -40,7 +40,7 @@ public:
         std::vector<SenderGains::Gain> all;
         all.reserve(reliefs.size());
         for (const auto& [number, relief] : reliefs) {
-            all.push_back({relief.leading.suspect, within_load(of_all(relief.gains))});
+            all.push_back({named_for(*relief.leading.suspect), within_load(beside_timeouts(of_all(relief.gains)))});
         }
         return all;
     }
@@ -94,6 +94,23 @@ public:
     }
 
 private:
+    [[nodiscard]] double beside_timeouts(double gain) const {
+        return seen_.idle_anyway == 0 ? gain : gain_of_saving((1 - seen_.idle_anyway) * gain / (1 + gain));
+    }
+
+    /// All wires of hosts are relieved together. Where congestion control keeps a full one from having a queue, a
+    /// sender seems to gain most from its own, which is not the one to name.
+    [[nodiscard]] const Suspect* named_for(const Suspect& leading) const {
+        const Suspect* named = &leading;
+        for (const Suspect& each : seen_.suspects) {
+            const bool is_alike =
+                each.carries_payload && kind_of(each.name) == "wire" && kind_of(leading.name) == "wire";
+            named =
+                is_alike && each.utilisation > std::max(1.5 * leading.utilisation, named->utilisation) ? &each : named;
+        }
+        return named;
+    }
+
     [[nodiscard]] std::vector<double> of_each(double (SenderGains::*gain)() const) const {
         std::vector<double> gains;
         std::ranges::transform(senders_, std::back_inserter(gains), gain);

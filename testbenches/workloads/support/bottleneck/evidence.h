@@ -40,7 +40,8 @@ struct Evidence {
     double beyond_window = 1;  ///< The messages of a QP that do not fit in its `depth` at once, as a share of that.
     double ramp = 0;           ///< Of its time, that in which a flow of so many messages starts and ends.
     double in_flight = 1;      ///< The mean number of requests that each sender has outstanding.
-    double resent = 0;         ///< Of the payload that it sent.
+    double idle_anyway = 0;  ///< Of its time, that in timeouts after losses which no full buffer has caused.
+double resent = 0;         ///< Of the payload that it sent.
     double discarded = 0;      ///< Of the payload that reached its receivers.
     /// If it has responses, the share of a round trip that a request's own latency does not account for.
     std::optional<double> at_server;

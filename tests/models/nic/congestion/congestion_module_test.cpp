@@ -89,7 +89,7 @@ TEST_CASE("a window asks for an ACK in each half and closes when full and lets o
         CHECK_FALSE(rig.module.window_is_open(qp));
         rig.until(3us);
         as_owner(qp.requester).window.acknowledge(4);
-        rig.module.on_acknowledged(qp, 4, 3us);
+        rig.module.on_acknowledged(qp, 4, {3us});
         CHECK(rig.module.window_is_open(qp));
         CHECK(qp.tally.throttled == 3us);
 
@@ -111,7 +111,7 @@ TEST_CASE("a round trip runs from a packet's departure and none is taken from a 
         rig.until(100ns);
         rig.module.on_departure(qp, 1);
         rig.until(1us);
-        rig.module.on_acknowledged(qp, 1, 900ns);
+        rig.module.on_acknowledged(qp, 1, {900ns});
         rig.module.on_go_back(qp, Loss::timeout);
         rig.request(qp, 2, false);
         rig.request(qp, 3);
@@ -121,7 +121,7 @@ TEST_CASE("a round trip runs from a packet's departure and none is taken from a 
         }
         rig.until(2us);
         for (const std::uint64_t end : {2U, 3U, 3U}) {
-            rig.module.on_acknowledged(qp, end, 2us);
+            rig.module.on_acknowledged(qp, end, {2us});
         }
         rig.module.on_go_back(qp, std::nullopt);
         CHECK(panel().heard == Calls{"1000 B, 1000 left, in 800ns", "timeout", "1000 B, 1000 left, in no time",

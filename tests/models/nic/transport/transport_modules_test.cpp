@@ -210,8 +210,10 @@ TEST_CASE("placement puts each packet after the one before and refuses what is o
     placement.completions(rig.reporter);
     rig.run([&] {
         QueuePair& qp = rig.ready_qp(1);
-        Time sent{};
-        const auto place = [&](const Incoming& request) { return placement.place(qp, request, sent); };
+        const auto place = [&](const Incoming& request) {
+            Placed placed;
+            return placement.place(qp, request, placed);
+        };
         CHECK(place(aimed(rig.packet(qp, "write_first", 0, 1024), 0x8010, 1030)) == Outcome::done);
         CHECK(place(rig.packet(qp, "send_last", 1, 6)) == Outcome::invalid_request);
         CHECK(place(rig.packet(qp, "write_last", 1, 6)) == Outcome::done);
