@@ -9,10 +9,10 @@ from typing import Any
 
 import matplotlib  # type: ignore[import]
 from matplotlib.figure import Figure  # type: ignore[import]
-from studies import ROOT, Row, commands, sweep
+from studies import ROOT, WEB_SEARCH, Row, commands, sweep
 
 IMAGES = ROOT / "docs/images"
-COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7"]
+COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#56b4e9"]
 
 
 @dataclass
@@ -66,7 +66,21 @@ CHARTS = {
                      for latency in LATENCIES],
     "caches_800g": [Panel("nic.cache_fetches", "flows.spread.goodput_gbps", "goodput, Gb/s", ["nic.qp_cache_entries"],
                           where={"pcie.latency": latency}, bars=True) for latency in LATENCIES],
+    "loss": [Panel("link.loss", "flows.bulk.goodput_gbps", "goodput, Gb/s", ["nic.recovery"])],
+    "irn": [Panel("nic.recovery", "traffic.t.slowdown.mean", "mean slowdown", ["link.pfc"], bars=True)],
+    "web_search": [Panel("flows of up to", statistic, statistic + " slowdown", ["nic.congestion_control"])
+                   for statistic in ("mean", "p99")],
+    "all_reduce": [Panel("nic.multipath", "collectives.sum.bus_gbps", "bus bandwidth, Gb/s", ["fault.cut.start"],
+                         bars=True)],
+    "context": [Panel("flow.spread.qps", "flows.spread.goodput_gbps", "goodput, Gb/s", ["nic.recovery"])],
 }
+
+
+def by_size(rows: list[Row]) -> list[Row]:
+    """A row for each point and size of flow."""
+    return [{**row, "flows of up to": size,
+             **{statistic: row[f"traffic.t.by_size.{size}.slowdown.{statistic}"] for statistic in ("mean", "p99")}}
+            for row in rows for size in ("16KiB", "64KiB", "256KiB", "1MiB", "4MiB", "16MiB")]
 
 
 def label_of(row: Row, keys: list[str]) -> str:
@@ -84,7 +98,7 @@ def plot(axes: Any, panel: Panel, rows: list[Row]) -> None:
             places = [tick + (index + 0.5) * width - 0.4 for tick in range(len(ticks))]
             axes.bar(places, values, width, label=label, color=COLOURS[index])
         else:  # lines often coincide, so each has its own mark
-            axes.plot(values, label=label, color=COLOURS[index], marker="os^x"[index], fillstyle="none",
+            axes.plot(values, label=label, color=COLOURS[index], marker="os^xd"[index], fillstyle="none",
                       linestyle="-" if index % 2 == 0 else "--")
     axes.set_xticks(range(len(ticks)), ticks)
     axes.set(xlabel=panel.x, ylabel=panel.unit, title=label_of(panel.where, list(panel.where)))
@@ -120,7 +134,10 @@ def main() -> None:
     IMAGES.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
         for name in commands():
-            draw(name, sweep(name, Path(folder) / name))
+            if name != "web_search":
+                draw(name, sweep(name, Path(folder) / name))
+            elif WEB_SEARCH.exists():
+                draw(name, by_size(sweep(name, Path(folder) / name)))
         photograph(Path(folder) / "qp_cache/report.html")
 
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the sweeps of docs/studies.md, and draws their charts and the picture of a report again.
+# Runs the sweeps of the pages of studies, and draws their charts and the picture of a report again.
 set -euo pipefail
 # shellcheck source=cmake/setup.sh
 source "$(dirname "$(readlink -f "$0")")/../../cmake/setup.sh"

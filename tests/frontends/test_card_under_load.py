@@ -163,3 +163,8 @@ def test_a_silent_peer_is_noticed_by_the_cards_schedule(run: Simulator, settings
     assert done.flow()["status"] == {"IBV_WC_RETRY_EXC_ERR": 1}
     assert done.flow()["duration_ns"] / 1e6 == approx(milliseconds, rel=0.001)
     assert done.counters(0)["retransmitted_packets"] == resends
+
+
+def test_separate_huge_pages_share_no_entry_of_the_iotlb(run: Simulator) -> None:
+    scenario = "host.host1.memory.iotlb_entries = 8\n" + flow(size="64B", count=3200, threads=32, depth=4)
+    assert run(scenario, "flow.f.page_size=2MiB").counters(1)["iotlb_misses"] > 3000

@@ -1,10 +1,10 @@
-"""The conclusions of docs/studies.md, from the commands on that page."""
+"""The conclusions of the pages of studies, from the commands on them."""
 
 import sys
 from pathlib import Path
 
 import pytest
-from conftest import ROOT
+from conftest import ROOT, shared
 from pytest import approx
 
 sys.path.append(str(ROOT / "testbenches/studies"))
@@ -29,6 +29,8 @@ class Study:
 
 @pytest.fixture
 def study(request: pytest.FixtureRequest, tmp_path: Path) -> Study:
+    if request.node.name == "test_web_search":
+        shared("data/workloads/" + studies.WEB_SEARCH.name)
     return Study(request.node.name.removeprefix("test_"), tmp_path)
 
 
@@ -173,3 +175,33 @@ def test_caches_800g(study: Study) -> None:
         assert fills_800g(study, latency, 2048, 16)
         assert [study("goodput_gbps", latency, 256, fetches) for fetches in (16, 128)] == approx(with_few, abs=1)
     assert study.text("bottleneck", "200ns", 256, 128) == "host0.pcie.down"
+
+
+def test_loss(study: Study) -> None:
+    for recovery, rates in ("go_back_n", [98, 93, 62, 27, 4]), ("selective", [98, 97, 94, 75, 18]):
+        assert [study("goodput_gbps", recovery, loss) for loss in (0, 0.001, 0.01, 0.03, 0.1)] == approx(rates, abs=0.6)
+
+
+def test_irn(study: Study) -> None:
+    points = [("selective", "false"), ("selective", "true"), ("go_back_n", "true"), ("go_back_n", "false")]
+    for result, ratios in [("t.slowdown.mean", [1, 1.1, 3.0, 11.0]), ("t.completion_ns.mean", [1, 1.0, 1.7, 7.7]),
+                           ("t.completion_ns.p99", [1, 0.9, 1.1, 6.3])]:
+        assert [study(result, *point) / study(result, *points[0]) for point in points] == approx(ratios, abs=0.06)
+
+
+def test_web_search(study: Study) -> None:
+    controls = "none", "dcqcn", "hpcc", "swift", "nscc"
+    for size, means in ("64KiB", [6.6, 1.6, 1.4, 2.0, 1.9]), ("16MiB", [3.4, 6.6, 3.9, 3.7, 3.6]):
+        assert [study(size + ".slowdown.mean", control) for control in controls] == approx(means, abs=0.06)
+
+
+def test_all_reduce(study: Study) -> None:
+    for start, rates in ("1s", [36, 91, 91]), ("0us", [44, 85, 87]):
+        assert [study("bus_gbps", kind, start) for kind in ("none", "spray", "reps")] == approx(rates, abs=0.6)
+
+
+def test_context(study: Study) -> None:
+    for recovery, rates in ("go_back_n", [82, 87, 87, 87.5, 82]), ("selective", [89, 89, 86.5, 70, 58]):
+        assert [study("goodput_gbps", recovery, qps) for qps in (16, 384, 512, 1024, 4096)] == approx(rates, abs=0.6)
+    assert study("goodput_gbps", "selective", 512) < study("goodput_gbps", "go_back_n", 512)
+    assert study.text("bottleneck", "selective", 1024) == "host0.pcie.down"

@@ -139,6 +139,7 @@ void FlowLimits::measure_losses(Evidence& evidence) const {
         resent = std::clamp(waits_.sum(&Tally::arrived_bytes) - useful, 0.0, resent);
     }
     evidence.add_retries(lost_to(&Tally::timed_out), Readings::share_of(resent, resent + useful));
+    evidence.idle_anyway = path.overflows() == 0 ? lost_to(&Tally::timed_out) : 0;
     if (stats_.statuses.contains(IBV_WC_RETRY_EXC_ERR)) {
         evidence.died_of = &OwnLimits::retries;
     } else if (stats_.statuses.contains(IBV_WC_RNR_RETRY_EXC_ERR)) {
