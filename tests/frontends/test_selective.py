@@ -1,7 +1,7 @@
 """Selective repeat, spraying and trimming, as a scenario asks for them."""
 
 import pytest
-from conftest import Run, Simulator, command, example, fault, flow, shared
+from conftest import Run, Simulator, command, example, fault, flow, shared, table
 from pytest import approx
 from scapy.layers.inet import UDP
 from scapy.layers.l2 import Ether
@@ -125,7 +125,8 @@ def test_a_long_path_gets_timers_and_a_cap_to_match(run: Simulator) -> None:
 
 def test_pauses_and_a_link_that_flaps_outlast_its_timers_without_an_error(run: Simulator) -> None:
     done = run(SELECTIVE + flow(count=200) + fault("link_down", from_="host0", start="100us", duration="20ms"))
-    assert done.flow()["messages"] == 200 and done.total("local_ack_timeout_err") > 50
+    assert done.flow()["messages"] == 200 and done.total("local_ack_timeout_err") > 5
+    assert done.flow()["latency_ns"]["max"] < 20e6 + 16 * 320e3 + 1e6
 
 
 def test_the_reorderings_of_the_network_are_recorded(run: Simulator) -> None:
@@ -151,3 +152,33 @@ def test_ultra_ethernet_ends_within_the_bounds_of_its_own_simulator(run: Simulat
                                                                     bound: int) -> None:
     done = run(example("ultra_ethernet"), f"traffic.t.file={shared(f'data/workloads/htsim-{matrix}.cm')}")
     assert least < done.results["traffic"]["t"]["completion_ns"]["max"] / 1000 < bound
+
+
+@pytest.mark.parametrize("rate, keys", [
+    (10, {"size": "8KiB"}), (100, {"size": "8KiB", "qps": 8}), (1, {"size": "8KiB", "count": 16})])
+def test_a_queue_that_is_longer_than_the_timers_does_not_fill_with_copies(run: Simulator, rate: int,
+                                                                          keys: dict[str, object]) -> None:
+    done = run(SELECTIVE + "hosts = 33\n" + flow(**{"pattern": "incast", "depth": 1, "count": 64 * keys.get("qps", 1),
+                                                    **keys}), f"link.rate={rate}Gbps")
+    assert done.total("local_ack_timeout_err") > 0 and done.goodput() > 0.7 * rate
+
+
+@pytest.mark.parametrize("control", ["none", "swift", "nscc"])
+def test_a_receiver_that_runs_short_costs_no_more_than_with_go_back_n(run: Simulator, control: str) -> None:
+    scenario = f'hosts = 3\nnic.congestion_control = "{control}"\n' + flow(
+        op="send", size="{16B=3, 9000B=2, 40000B=1}", count=4000, rx_depth=4, min_rnr_timer=1, timeout=0)
+    done = run(SELECTIVE + scenario)
+    assert done.total("rnr_nak_retry_err") > 0 and done.goodput() > 0.9 * run(scenario).goodput()
+
+
+def test_a_key_may_be_invalidated_while_a_needless_read_response_waits(run: Simulator) -> None:
+    for seed in range(1, 9):
+        done = run(SELECTIVE + table("storage", name="s", size="128KiB", count=100, reads=0), f"seed={seed}",
+                   "link.loss=0.01", "link.latency=5us")
+        assert done.total("duplicate_request") > 0
+
+
+def test_swift_does_not_multiply_one_long_delay(run: Simulator) -> None:
+    done = run(SELECTIVE + flow(count=100) + fault("delay", delay="5ms", start="50us", duration="5ms", packet="write"),
+               "nic.congestion_control=swift")
+    assert done.goodput() > 100 * 65536 * 8 / 25e6

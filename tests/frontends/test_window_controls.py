@@ -62,7 +62,8 @@ def test_swift_holds_the_round_trip_at_its_target(run: Simulator, recovery: str,
 @pytest.mark.parametrize("target", [6, 12])
 def test_nscc_holds_the_queue_near_its_target(run: Simulator, recovery: str, target: int) -> None:
     marks = [f"switch.ecn_kmin={target * 3}kB", f"switch.ecn_kmax={target * 13}kB"]
-    done = run(incast("nscc", warmup="2ms", duration="30ms"), f"nic.recovery={recovery}", f"nic.nscc_target={target}us", *marks)
+    done = run(incast("nscc", warmup="2ms", duration="30ms"), f"nic.recovery={recovery}",
+               f"nic.nscc_target={target}us", *marks)
     assert queue_us(done) == approx(target, rel=0.25)
     assert sum(rates(done)) > 97 and jain(done) > 0.95
     assert done.switch()["ecn_marked_packets"] > 0 == done.total("np_cnp_sent")

@@ -17,7 +17,8 @@ struct SentPacket {
         due,  ///< It waits for its turn to be sent again.
     };
 
-    Time left = never;          ///< When its latest copy started on the wire, or `never` if that is still in the NIC.
+    Time left = never;  ///< When its latest copy started on the wire, or `never` if that is still in the NIC.
+    Time first_left = never;
     std::uint32_t payload = 0;  ///< Of a READ or an atomic, that of its response.
     std::uint32_t resends = 0;
     std::uint16_t path = 0;  ///< What `nic.multipath` chose for the latest copy.
@@ -74,7 +75,7 @@ public:
     virtual void on_timeout(const Flight& flight, Time now, Repair& repair) = 0;
     /// Not for an answer to any but the latest copy of a packet.
     virtual void on_arrival(const Flight& /*flight*/, const Arrival& /*arrival*/, Repair& /*repair*/) {}
-    /// For how long the QP waits for news. It is more than zero.
+    /// For how long the QP waits for news. It is more than zero. The NIC waits longer if that has proved too short.
     [[nodiscard]] virtual Time timeout(const Flight& /*flight*/) const { return 1ms; }
     /// The QP has been reset or destroyed.
     virtual void forget(std::uint32_t /*qp*/) {}

@@ -52,9 +52,13 @@ public:
     [[nodiscard]] Needs needs() const override { return Needs::each_ack; }
     [[nodiscard]] Bytes window() const override { return Bytes{std::llround(std::max(window_, 1.0) * mtu_)}; }
 
-    /// A window below one packet is a pause between packets.
+    /// A window below one packet is a pause between packets. One round trip far above the target must not be
+    /// multiplied by it.
     BitRate rate(Time /*now*/) override {
-        return window_ >= 1 ? context_.port_rate : BitRate{1 + std::llround(window_ * mtu_ * 8e9 / to_ns(round_trip_))};
+        if (window_ >= 1) {
+            return context_.port_rate;
+        }
+        return BitRate{1 + std::llround(window_ * mtu_ * 8e9 / std::min(to_ns(round_trip_), target_ns()))};
     }
 
     void on_ack(Time now, const Acknowledgement& ack) override {

@@ -17,7 +17,7 @@ bool Congestion::window_is_open(QueuePair& qp) {
     const SelectiveState* selective = qp.requester->selective.get();
     const Bytes in_flight = selective != nullptr ? selective->board.in_flight() : throttle.in_flight;
     if (in_flight >= window_of(throttle) && qp.requester->window.awaits_answer() &&
-        (selective == nullptr || !selective->may_probe)) {
+        (selective == nullptr || !(selective->may_probe || selective->board.holds_up_fetches()))) {
         throttle.window_closed = std::min(throttle.window_closed, now());
         return false;
     }

@@ -21,13 +21,6 @@ struct Placed {
 };
 
 struct EarlyPacket {
-    enum class State : std::uint8_t {
-        placed,
-        held,     ///< A READ or an atomic, which must see all that comes before it.
-        refused,  ///< It lacked a receive or a right. Only in its turn can that be told.
-    };
-
-    State state = State::placed;
     wire::RoceHeaders headers;
     std::uint32_t size = 0;
     Placed placed;

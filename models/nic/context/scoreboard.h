@@ -20,6 +20,13 @@ public:
     [[nodiscard]] bool has_due() const { return due_ > 0; }
     [[nodiscard]] bool are_all_due() const { return due_ > 0 && due_ == flight_.unanswered; }
 
+    /// Whether a packet is due that need not wait for its turn.
+    [[nodiscard]] bool may_resend() const { return has_due() && (refused_ == none || first_due() < refused_); }
+    /// Whether the responder holds READs or atomics, which count as in flight, behind a packet that is due.
+    [[nodiscard]] bool holds_up_fetches() const {
+        return last_held_ > executed_ && holds(executed_) && flight_[executed_].state == State::due;
+    }
+
     /// There must be one.
     [[nodiscard]] std::uint64_t first_due() const {
         std::uint64_t psn = flight_.oldest;
@@ -59,6 +66,7 @@ public:
     void note_left(std::uint64_t psn, Time now) {
         if (holds(psn)) {
             at(psn).left = now;
+            at(psn).first_left = std::min(flight_[psn].first_left, now);
         }
     }
 
@@ -73,6 +81,14 @@ public:
         return true;
     }
 
+    /// The responder can take this packet only in its turn. Until then, nothing after it is sent.
+    void refuse(std::uint64_t psn) {
+        if (lose(psn) && psn > executed_) {
+            refused_ = std::min(refused_, psn);
+        }
+    }
+    void release_refused() { refused_ = none; }
+
     /// What the answers since the last call have told.
     struct News {
         bool is_any = false;
@@ -86,6 +102,7 @@ public:
             answer(psn);
         } else if (packet.state == State::on_its_way) {
             packet.state = State::delivered;
+            last_held_ = std::max(last_held_, psn);
             news_.is_any = true;
         }
     }
@@ -106,6 +123,7 @@ public:
         for (executed_ = std::max(executed_, flight_.oldest); executed_ < end; ++executed_) {
             deliver(executed_);
         }
+        refused_ = executed_ >= refused_ ? none : refused_;
     }
 
     /// A packet that has been placed out of order can still fail in its turn, so to be answered is not enough.
@@ -119,10 +137,14 @@ public:
     }
 
 private:
+    static constexpr std::uint64_t none = UINT64_MAX;
+
     SentPacket& at(std::uint64_t psn) { return flight_.packets[psn - flight_.oldest]; }
 
     Flight flight_;
     std::uint64_t executed_;
+    std::uint64_t refused_ = none;  ///< The first that waits for its turn.
+    std::uint64_t last_held_ = 0;
     std::uint32_t due_ = 0;
     Bytes span_;
     Bytes in_flight_;

@@ -32,6 +32,8 @@ struct SelectiveState {
     Scoreboard board;
     EarlyPackets responses;        ///< From the oldest PSN of the board.
     Time silent_since{};           ///< The last news of the peer, or the last retry that was counted.
+    Time slowest{};                ///< A recent round trip that outlasted the timer.
+    std::uint32_t silences = 0;    ///< Timeouts since the last news.
     std::uint64_t losses_end = 0;  ///< A loss below this is one that congestion control has already heard of.
     bool may_probe = false;        ///< After a timeout, one packet goes whatever the window is.
 };

@@ -34,16 +34,12 @@ inline void report_landing(const QueuePair& qp, const EarlyPacket& early, bool i
     report_landing(qp, {early.size, is_first, is_last}, early.passage, early.arrived.at, early.placed.times);
 }
 
-inline void keep(EarlyPacket& slot, const Incoming& packet, EarlyPacket::State state, Placed placed) {
+inline void keep(EarlyPacket& slot, const Incoming& packet, Placed placed) {
     const wire::RoceHeaders& headers = packet.packet.headers;
     const bool is_atomic = headers.info().operation == wire::Operation::atomic_acknowledge;
-    slot = {state,
-            headers,
-            is_atomic ? abi::atomic_bytes : length_of(packet.packet.payload),
-            std::move(placed),
-            {packet.arrived, packet.service},
-            packet.tag,
-            *packet.passage};
+    slot = {headers,           is_atomic ? abi::atomic_bytes : length_of(packet.packet.payload),
+            std::move(placed), {packet.arrived, packet.service},
+            packet.tag,        *packet.passage};
 }
 
 /// The receive engine, as the blocks that deal with the frame in hand see it. Such a block may refuse the frame until

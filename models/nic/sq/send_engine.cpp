@@ -139,6 +139,7 @@ std::optional<Time> SendEngine::take_packet(QueuePair& qp, Outgoing& packet) {
     packet.extents.clear();
     state.gathering += packet.is_response ? 1 : 0;
     if (!(packet.is_response ? responses->next_packet(qp, packet) : requests->next_packet(qp, packet))) {
+        state.gathering -= packet.is_response ? 1 : 0;
         return std::nullopt;
     }
     Time allowed = qp.congestion->throttle ? congestion->charge(qp, packet.frame->size() + packet.pulled) : Time{};

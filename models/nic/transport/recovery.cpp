@@ -210,14 +210,6 @@ void Requester::on_rnr_nak(QueuePair& qp, std::uint64_t psn, std::uint8_t timer)
         return;
     }
     if (qp.is_selective()) {
-        // The packets behind it have been placed, unless they lack receives too.
-        const Flight& flight = state.selective->board.flight();
-        for (fresh_repair(); psn < flight.end(); ++psn) {
-            if (flight[psn].state == SentPacket::State::on_its_way) {
-                repair_.psns.push_back(psn);
-            }
-        }
-        make_due(qp, std::nullopt);
         qp.tally.recovering.start(now());
     } else {
         go_back(qp, std::nullopt);
@@ -339,6 +331,7 @@ void Requester::on_timer(QueuePair& qp) {
         qp.tally.not_ready.stop(now());
         state.attempt_epoch = chip_.scope.queue().epoch();
         if (qp.is_selective()) {
+            state.selective->board.release_refused();
             note_alive(qp);
             restart_timer(qp);
         }

@@ -109,7 +109,7 @@ bool Requester::can_send(const QueuePair& qp) const {
     const SendWindow& window = qp.requester->window;
     if (const SelectiveState* selective = qp.requester->selective.get()) {
         if (selective->board.has_due()) {
-            return qp.sends() && !qp.requester->rnr_wait;
+            return qp.sends() && !qp.requester->rnr_wait && selective->board.may_resend();
         }
         if (!has_room(qp)) {
             return false;

@@ -99,7 +99,7 @@ private:
     void on_bad_news(QueuePair& qp, const Incoming& answer, std::uint64_t psn, const std::optional<Arrival>& latest);
     void note_alive(QueuePair& qp) const;
     /// Has the packets of `repair_` sent again.
-    void make_due(QueuePair& qp, std::optional<Loss> loss);
+    void make_due(QueuePair& qp, Loss loss);
     void retire_answered(QueuePair& qp, const Incoming& answer, Time placed);
     [[nodiscard]] Time selective_wait(const QueuePair& qp) const;
     void on_selective_timeout(QueuePair& qp);

@@ -94,6 +94,11 @@ bool ResponseQueue::next_packet(QueuePair& qp, Outgoing& packet) {
     Response& response = state.waiting.front();
     Sge piece = response.remaining.first(qp.mtu());
     if (!chip_.keys.translate(qp.use(abi::access::remote_read), piece, packet.extents)) {
+        if (response.is_spare) {
+            state.waiting.pop();  // its key may have been invalidated because the first response did arrive
+
+            return false;
+        }
         // The region went away under the READ.
         response = {.psn = response.psn, .msn = response.msn, .syndrome = wire::syndrome::access_error};
         state.failure_event = abi::EventType::qp_access_error;

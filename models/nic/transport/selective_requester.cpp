@@ -5,6 +5,9 @@
 namespace rnicsim::nic {
 namespace {
 
+constexpr std::uint32_t plain_timeouts = 2;
+constexpr std::uint32_t most_doublings = 4;
+
 /// The PSN of a flight that has these 24 bits, or one beyond the flight.
 std::uint64_t unwrapped(const Flight& flight, wire::Psn psn) {
     return flight.oldest + psn.since(wire::Psn{flight.oldest});
@@ -19,6 +22,16 @@ Echo echo_in(const Incoming& answer) {
     const wire::RoceHeaders& headers = answer.packet.headers;
     const bool has_data = headers.info().operation != wire::Operation::acknowledge;
     return {answer.arrived, has_data ? headers.is_marked() : headers.signals.echoes_mark, answer.packet.telemetry};
+}
+
+/// A queue that is longer than the timer would fill with needless copies, which only make it longer. The answer to a
+/// first copy that had been given up shows that, and quicker answers let it be forgotten.
+void learn_round_trip(SelectiveState& state, const SentPacket& packet, const Incoming& answer) {
+    if (answers_latest_copy(answer.packet.headers, packet)) {
+        state.slowest = std::clamp(answer.arrived - packet.left, state.slowest - state.slowest / 16, state.slowest);
+    } else if (answer.packet.headers.signals.attempt == 0 && packet.first_left != never) {
+        state.slowest = std::max(state.slowest, answer.arrived - packet.first_left);
+    }
 }
 
 }  // namespace
@@ -54,6 +67,9 @@ bool Requester::on_answer(QueuePair& qp, const Incoming& answer) {
     }
 
     const bool is_good = !answer.is_trimmed && (headers.syndrome & wire::syndrome::kind_mask) == wire::syndrome::ack;
+    if (is_awaited && is_good) {
+        learn_round_trip(selective_of(qp), board.flight()[psn], answer);
+    }
     Time placed = now();
     if (is_awaited && is_good && !has_data) {
         board.deliver(psn);
@@ -89,7 +105,7 @@ bool Requester::take_data(QueuePair& qp, const Incoming& response, std::uint64_t
     const std::size_t distance = psn - state.board.flight().oldest;
     early_responses_ += distance > 0 ? 1 : 0;
     state.responses.report_passers(distance, placed, chip_.ordering_checker);
-    keep(state.responses.add(distance, chip_.early_packets), response, EarlyPacket::State::placed, std::move(placed));
+    keep(state.responses.add(distance, chip_.early_packets), response, std::move(placed));
     return true;
 }
 
@@ -130,7 +146,10 @@ void Requester::on_bad_news(QueuePair& qp, const Incoming& answer, std::uint64_t
     }
     note_alive(qp);
     if (is_rnr) {
-        on_rnr_nak(qp, psn, static_cast<std::uint8_t>(headers.syndrome - wire::syndrome::rnr));
+        selective_of(qp).board.refuse(psn);
+        if (headers.psn == wire::Psn{headers.expected_psn}) {
+            on_rnr_nak(qp, psn, static_cast<std::uint8_t>(headers.syndrome - wire::syndrome::rnr));
+        }
         return;
     }
     ++sequence_naks_;
@@ -142,18 +161,19 @@ void Requester::on_bad_news(QueuePair& qp, const Incoming& answer, std::uint64_t
 void Requester::note_alive(QueuePair& qp) const {
     qp.requester.edit().retries_used = 0;
     selective_of(qp).silent_since = now();
+    selective_of(qp).silences = 0;
 }
 
-void Requester::make_due(QueuePair& qp, std::optional<Loss> loss) {
+void Requester::make_due(QueuePair& qp, Loss loss) {
     SelectiveState& state = selective_of(qp);
     const Flight& flight = state.board.flight();
     for (std::uint64_t psn = flight.oldest; repair_.goes_back && psn < flight.end(); ++psn) {
         repair_.psns.push_back(psn);
     }
     for (const std::uint64_t psn : repair_.psns) {
-        if (state.board.lose(psn) && loss && qp.congestion->follows_acks) {
+        if (state.board.lose(psn) && qp.congestion->follows_acks) {
             const bool begins = psn >= state.losses_end || loss == Loss::timeout;
-            congestion->on_lost(qp, {*loss, Bytes{flight[psn].payload}, state.board.in_flight()},
+            congestion->on_lost(qp, {loss, Bytes{flight[psn].payload}, state.board.in_flight()},
                                 begins && psn == repair_.psns.front());
             state.losses_end = begins ? flight.end() : state.losses_end;
         }
@@ -185,11 +205,19 @@ void Requester::retire_answered(QueuePair& qp, const Incoming& answer, Time plac
 }
 
 Time Requester::selective_wait(const QueuePair& qp) const {
-    const Time wait = chip_.recovery.block->timeout(qp.requester->selective->board.flight());
+    const SelectiveState& state = *qp.requester->selective;
+    const Time wait = chip_.recovery.block->timeout(state.board.flight());
     if (wait <= Time{}) [[unlikely]] {
         chip_.recovery.block.blame("gave a timeout that is not above zero");
     }
-    return qp.attributes().timeout == 0 || wait == never ? never : wait;
+    const Time longest = wire::ack_timeout(qp.attributes().timeout);
+    if (longest == never || wait >= longest) {
+        return longest == never ? never : wait;
+    }
+    // A packet that is lost a few times in a row is no sign of a long queue, but a longer silence may be.
+    const std::uint32_t doublings =
+        std::clamp(state.silences, plain_timeouts, plain_timeouts + most_doublings) - plain_timeouts;
+    return std::min(std::max(wait * (1 << doublings), 2 * state.slowest), longest);
 }
 
 void Requester::on_selective_timeout(QueuePair& qp) {
@@ -214,8 +242,10 @@ void Requester::on_selective_timeout(QueuePair& qp) {
         timer_of(qp).wake_by(requester.deadline);
         return;
     }
+    state.board.release_refused();
     if (since != never) {
         ++timeouts_;
+        ++state.silences;
         qp.tally.timed_out += wait;
         qp.tally.recovering.add(wait);
         chip_.recovery.block->on_timeout(state.board.flight(), now(), fresh_repair());

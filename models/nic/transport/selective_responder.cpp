@@ -94,6 +94,7 @@ void Responder::respond_to_pull(QueuePair& qp, const wire::RoceHeaders& request,
              .kind = original ? wire::Operation::atomic_acknowledge : wire::Operation::read_response,
              .counted = !repeated && request.info().first,
              .started = !request.info().first,
+             .is_spare = repeated,
              .source_port = request.source_port,
              .signals = {.attempt = asked.attempt, .wants_no_cnp = asked.wants_no_cnp, .telemetry = asked.telemetry},
              .remaining = original ? Sge{} : remote_range(request).first(qp.mtu()),
@@ -123,7 +124,6 @@ void Responder::on_repeated(QueuePair& qp, const Incoming& request) {
 }
 
 bool Responder::on_early(QueuePair& qp, const Incoming& request, std::uint32_t distance) {
-    using State = EarlyPacket::State;
     ResponderState& state = qp.responder.edit();
     const wire::RoceHeaders& headers = request.packet.headers;
     const wire::OpcodeInfo& info = headers.info();
@@ -131,7 +131,7 @@ bool Responder::on_early(QueuePair& qp, const Incoming& request, std::uint32_t d
         ++out_of_sequence_;
         return true;
     }
-    if (const EarlyPacket* known = state.early.at(distance); known != nullptr && known->state != State::refused) {
+    if (state.early.at(distance) != nullptr) {
         ++duplicates_;
         responses->answer(qp, request.packet, wire::syndrome::ack, now());
         return true;
@@ -151,7 +151,8 @@ bool Responder::on_early(QueuePair& qp, const Incoming& request, std::uint32_t d
     }
     if (outcome != Outcome::done) {
         ++out_of_sequence_;
-        keep(state.early.add(distance, chip_.early_packets), request, State::refused, {});
+        // It lacks a receive or a right, which may still come. An RNR NAK out of turn has it sent again in its turn.
+        responses->answer(qp, request.packet, wire::syndrome::rnr, now());
         return true;
     }
 
@@ -162,8 +163,7 @@ bool Responder::on_early(QueuePair& qp, const Incoming& request, std::uint32_t d
     }
     state.placed_by = std::max(state.placed_by, placed.times.sent);
     state.early.report_passers(distance, placed, chip_.ordering_checker);
-    keep(state.early.add(distance, chip_.early_packets), request, info.is_fetch() ? State::held : State::placed,
-         std::move(placed));
+    keep(state.early.add(distance, chip_.early_packets), request, std::move(placed));
     responses->answer(qp, request.packet, wire::syndrome::ack, now());
     return true;
 }
@@ -171,10 +171,6 @@ bool Responder::on_early(QueuePair& qp, const Incoming& request, std::uint32_t d
 bool Responder::catch_up(QueuePair& qp, const Incoming& filler) {
     const ResponderState& state = *qp.responder;
     while (const EarlyPacket* found = qp.responses->failing ? nullptr : state.early.at(0)) {
-        if (found->state == EarlyPacket::State::refused) {
-            responses->answer(qp, {found->headers}, wire::syndrome::sequence_error, now());
-            return true;
-        }
         const EarlyPacket early = *found;  // its slot goes with the step
         const wire::OpcodeInfo& info = early.headers.info();
         if (info.is_atomic() && qp.atomic->frame != receive->frame_serial() && state.catching_up_for == 0) {
