@@ -12,6 +12,22 @@
 
 namespace rnicsim::cli {
 
+/// Foresees the end of a job from its pace so far.
+class TimeLeft {
+public:
+    /// As in ", about 12 s left", or empty while too little is done to tell.
+    [[nodiscard]] std::string after(double share_done) const {
+        constexpr double least = 0.001;
+        const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - began_;
+        return share_done < least
+                   ? ""
+                   : fmt::format(", about {:.0f} s left", taken.count() * std::max(1 / share_done - 1, 0.0));
+    }
+
+private:
+    std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
+};
+
 /// A line on standard error once a run has taken a while. A terminal gets one line that is rewritten, a log a few.
 class ProgressLine : NonMovable {
 public:

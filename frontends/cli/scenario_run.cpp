@@ -72,6 +72,7 @@ void ScenarioRun::simulate() {
 
 void ScenarioRun::run_all() {
     ProgressLine line;
+    TimeLeft time_left;
     HugePages huge_pages;
     LongRunNotices notices{system_, programs_};
     // A program that computes makes no events, so this is asked then too.
@@ -87,7 +88,7 @@ void ScenarioRun::run_all() {
     system_.kernel().set_quantum(1ms);
     system_.kernel().set_heartbeat([&] {
         if (scenario_.programs.empty() && line.is_due()) {
-            line.show(progress());
+            line.show(progress(time_left));
         }
         huge_pages.catch_up();
         memory_.check();
@@ -95,7 +96,9 @@ void ScenarioRun::run_all() {
     });
     system_.run([&] {
         system_.faults().hold_clocks();
+        time_left = {};
         workloads_.set_up();
+        time_left = {};
         system_.faults().start_clocks();
         started_ = system_.now();
         if (scenario_.time_limit) {
@@ -130,9 +133,18 @@ std::uint64_t ScenarioRun::messages() const {
     return all;
 }
 
-std::string ScenarioRun::progress() const {
+std::string ScenarioRun::progress(const TimeLeft& time_left) const {
     if (!started_) {
-        return fmt::format("setting up: {:.1f} ms simulated", to_ns(system_.now()) / 1e6);
+        // Workloads are set up in turn, so those before the latest that has begun are done.
+        double done = 0;
+        for (double index = 0; const Workloads::Entry& entry : workloads_.all()) {
+            const double own = entry.workload->share_set_up().value_or(0);
+            done = own > 0 ? (index + own) / static_cast<double>(workloads_.all().size()) : done;
+            ++index;
+        }
+        const std::string share = done > 0 ? fmt::format("{:.0f}%, ", 100 * done) : "";
+        return fmt::format("setting up: {}{:.1f} ms simulated{}", share, to_ns(system_.now()) / 1e6,
+                           time_left.after(done));
     }
     const Time elapsed = system_.now() - *started_;
     double done = 1;
@@ -143,7 +155,8 @@ std::string ScenarioRun::progress() const {
         is_known &= own.share_done.has_value();
     }
     const std::string share = is_known ? fmt::format("{:.0f}%, ", 100 * done) : "";
-    return fmt::format("running: {}{} messages, {:.3f} ms simulated", share, messages(), to_ns(elapsed) / 1e6);
+    return fmt::format("running: {}{} messages, {:.3f} ms simulated{}", share, messages(), to_ns(elapsed) / 1e6,
+                       time_left.after(is_known ? done : 0));
 }
 
 Json ScenarioRun::results() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "frontends/cli/memory_limits.h"
+#include "frontends/cli/progress.h"
 #include "frontends/exec/programs.h"
 #include "frontends/report/results.h"
 #include "frontends/scenario/scenario.h"
@@ -28,7 +29,7 @@ public:
 private:
     void run_all();
     void start_measuring();
-    [[nodiscard]] std::string progress() const;
+    [[nodiscard]] std::string progress(const TimeLeft& time_left) const;
     /// The requests of all traffic that have succeeded so far.
     [[nodiscard]] std::uint64_t messages() const;
 

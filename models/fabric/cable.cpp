@@ -32,15 +32,20 @@ void Cable::carry_with_faults(FramePtr frame, Time time) {
     Time in_order{};
     Time out_of_order{};
     unsigned copies = 0;
+    FrameFacts facts{frame->bytes()};
+    const Time now = queue_.now();
     for (Fault* fault : faults_) {
         const FaultParams& params = fault->params();
         if (!up_) {
-            if (params.kind == Kind::link_down && fault->is_active(queue_.now())) {
+            if (params.kind == Kind::link_down && fault->is_active(now)) {
                 fault->count_loss();
             }
-        } else if (params.hits_frames() && fault->hits(queue_.now(), frame->bytes())) {
+        } else if (fault->hits(now, facts)) {
             switch (params.kind) {
-                case Kind::corrupt: fault->corrupt(frame->bytes()); break;
+                case Kind::corrupt:
+                    fault->corrupt(frame->bytes());
+                    facts = FrameFacts{frame->bytes()};
+                    break;
                 case Kind::duplicate: ++copies; break;
                 case Kind::delay: in_order += params.delay.value_or(Time{}); break;
                 case Kind::reorder: out_of_order += params.delay.value_or(Time{}); break;

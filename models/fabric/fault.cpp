@@ -10,60 +10,66 @@ bool decodes(ByteView frame, wire::RocePacket& packet) {
     return verdict == wire::Verdict::valid || verdict == wire::Verdict::bad_icrc;
 }
 
+bool is_wanted(std::string_view wanted, const wire::OpcodeInfo& info) {
+    if (wanted == "request" || wanted == "response") {
+        return wanted == (info.is_response() ? "response" : "request");
+    }
+    return wanted == "any" || wanted == "roce" || wanted == "nak" || names_opcode(wanted, info.name);
+}
+
 }  // namespace
 
-Time Fault::begins() const {
-    if (!params_.start && !params_.duration) {
-        return Time{};
+FrameFacts::FrameFacts(ByteView frame) : size{length_of(frame)} {
+    if (wire::RocePacket packet; wire::decode_pause(frame)) {
+        kind = pause;
+    } else if (decodes(frame, packet)) {
+        const wire::RoceHeaders& headers = packet.headers;
+        kind = headers.opcode;
+        psn = headers.psn.value();
+        qp = headers.destination_qp;
+        is_nak = headers.info().has_aeth() && (headers.syndrome & wire::syndrome::kind_mask) != wire::syndrome::ack;
     }
-    return origin_ == never ? never : origin_ + params_.start.value_or(Time{});
 }
 
-Time Fault::ends() const { return params_.duration && origin_ != never ? begins() + *params_.duration : never; }
+Fault::Fault(FaultParams params, std::uint64_t seed)
+    : params_{std::move(params)}, random_{seed, "fault " + params_.name} {
+    const std::string_view wanted = params_.packet;
+    const bool is_for_roce = wanted != "pause" && wanted != "ethernet";
+    psn_ = is_for_roce ? params_.psn : std::nullopt;
+    qp_ = is_for_roce ? params_.qp : std::nullopt;
+    least_size_ = params_.offset && wanted != "pause" ? to_u32(*params_.offset) + 1 : 0;
+    wants_nak_ = wanted == "nak";
+    next_match_ = params_.probability == 0 || params_.count == 0 ? 0 : params_.nth.value_or(params_.every.value_or(1));
+    kinds_[FrameFacts::pause] = wanted == "pause";
+    kinds_[FrameFacts::ethernet] = wanted == "ethernet" || wanted == "any";
+    for (const wire::OpcodeInfo& info : wire::opcodes) {
+        kinds_[info.code] = is_for_roce && is_wanted(wanted, info);
+    }
+    if (!params_.hits_frames()) {
+        kinds_.reset();
+    }
+    set_origin(never);
+}
+
+void Fault::set_origin(Time origin) {
+    if (params_.start || params_.duration) {
+        begins_ = origin == never ? never : origin + params_.start.value_or(Time{});
+        ends_ = params_.duration && origin != never ? begins_ + *params_.duration : never;
+    }
+}
 
 Time Fault::next_change(Time now) const {
-    if (now < begins()) {
-        return begins();
+    if (now < begins_) {
+        return begins_;
     }
-    return now < ends() ? ends() : never;
+    return now < ends_ ? ends_ : never;
 }
 
-bool Fault::matches(ByteView frame) const {
-    const std::string_view wanted = params_.packet;
-    if (const bool is_pause = wire::decode_pause(frame).has_value(); is_pause || wanted == "pause") {
-        return is_pause && wanted == "pause";
-    }
-    if (params_.offset && *params_.offset >= Bytes{frame.size()}) {
-        return false;
-    }
-    if (wanted == "any" && !params_.psn && !params_.qp) {
-        return true;
-    }
-    wire::RocePacket packet;
-    if (!decodes(frame, packet)) {
-        return wanted == "ethernet";
-    }
-    const wire::RoceHeaders& headers = packet.headers;
-    if ((params_.psn && *params_.psn != headers.psn.value()) || (params_.qp && *params_.qp != headers.destination_qp)) {
-        return false;
-    }
-    if (wanted == "request" || wanted == "response") {
-        return wanted == (headers.info().is_response() ? "response" : "request");
-    }
-    if (wanted == "nak") {
-        return headers.info().has_aeth() && (headers.syndrome & wire::syndrome::kind_mask) != wire::syndrome::ack;
-    }
-    return wanted == "any" || wanted == "roce" || names_opcode(wanted, headers.info().name);
-}
-
-bool Fault::fires() {
-    const std::uint64_t step = params_.every.value_or(1);
-    const std::uint64_t first = params_.nth.value_or(step);
-    const std::uint64_t most = params_.count.value_or(params_.nth && !params_.every ? 1 : UINT64_MAX);
-    ++matched_;
-    const bool hit = matched_ >= first && (matched_ - first) % step == 0 && fired_ < most &&
-                     (params_.probability == 1 || random_.chance(params_.probability));
+bool Fault::fires_now() {
+    const bool hit = params_.probability == 1 || random_.chance(params_.probability);
     fired_ += hit ? 1 : 0;
+    const std::uint64_t most = params_.count.value_or(params_.nth && !params_.every ? 1 : UINT64_MAX);
+    next_match_ = fired_ < most ? matched_ + params_.every.value_or(1) : 0;
     return hit;
 }
 

@@ -1,16 +1,32 @@
 #pragma once
 
+#include <bitset>
+
 #include "models/fabric/fault_params.h"
 #include "sim/base/bytes.h"
 #include "sim/base/random.h"
 
 namespace rnicsim::fabric {
 
+/// What faults choose a frame by. It is worked out once for all of them.
+struct FrameFacts {
+    /// Beyond the opcodes.
+    static constexpr std::size_t pause = 256;
+    static constexpr std::size_t ethernet = 257;
+
+    explicit FrameFacts(ByteView frame);
+
+    std::size_t kind = ethernet;
+    std::uint32_t size = 0;
+    std::uint32_t psn = UINT32_MAX;
+    std::uint32_t qp = UINT32_MAX;
+    bool is_nak = false;
+};
+
 /// Decides which frames or commands a fault hits, and counts them. All the cables or hosts that it acts on share it.
 class Fault {
 public:
-    Fault(FaultParams params, std::uint64_t seed)
-        : params_{std::move(params)}, random_{seed, "fault " + params_.name} {}
+    Fault(FaultParams params, std::uint64_t seed);
 
     [[nodiscard]] const FaultParams& params() const { return params_; }
     /// What it was aimed at, while it was active. For a link that is down, the frames that were lost.
@@ -18,13 +34,13 @@ public:
     [[nodiscard]] std::uint64_t fired() const { return fired_; }
 
     /// `start` and `duration` count from `origin`. Until there is one, a fault that has either is not active.
-    void set_origin(Time origin) { origin_ = origin; }
+    void set_origin(Time origin);
     void set_enabled(bool enabled) { enabled_ = enabled; }
-    [[nodiscard]] bool is_active(Time now) const { return enabled_ && now >= begins() && now < ends(); }
+    [[nodiscard]] bool is_active(Time now) const { return enabled_ && now >= begins_ && now < ends_; }
     /// When its window next opens or closes, or `never`.
     [[nodiscard]] Time next_change(Time now) const;
 
-    bool hits(Time now, ByteView frame) { return is_active(now) && matches(frame) && fires(); }
+    bool hits(Time now, const FrameFacts& frame) { return is_active(now) && matches(frame) && fires(); }
     bool hits(Time now, abi::Opcode command) {
         return is_active(now) && params_.command.value_or(command) == command && fires();
     }
@@ -36,16 +52,28 @@ public:
     void corrupt(ByteSpan frame);
 
 private:
-    [[nodiscard]] Time begins() const;
-    [[nodiscard]] Time ends() const;
-    [[nodiscard]] bool matches(ByteView frame) const;
-    bool fires();
+    [[nodiscard]] bool matches(const FrameFacts& frame) const {
+        return psn_.value_or(frame.psn) == frame.psn && qp_.value_or(frame.qp) == frame.qp && kinds_[frame.kind] &&
+               frame.size >= least_size_ && (frame.is_nak || !wants_nak_);
+    }
+    /// Counts a match.
+    bool fires() { return ++matched_ == next_match_ && fires_now(); }
+    bool fires_now();
+
+    // A frame that it lets pass touches only these.
+    Time begins_{};
+    Time ends_ = never;
+    std::optional<std::uint32_t> psn_;
+    std::optional<std::uint32_t> qp_;
+    std::uint32_t least_size_ = 0;
+    bool enabled_ = true;
+    bool wants_nak_ = false;
+    std::uint64_t matched_ = 0;
+    std::uint64_t next_match_ = 0;  ///< That may fire, or 0 if none will.
+    std::bitset<FrameFacts::ethernet + 1> kinds_;
 
     FaultParams params_;
     Random random_;
-    Time origin_ = never;
-    bool enabled_ = true;
-    std::uint64_t matched_ = 0;
     std::uint64_t fired_ = 0;
 };
 

@@ -21,7 +21,7 @@ BusAddress Memory::allocate_huge(std::uint64_t pages, std::uint8_t order) {
     pages_.resize(first + pages);
     for (Page& page : std::span{pages_}.subspan(first)) {
         page.mapped = true;
-        page.order = order & 0x7fU;
+        page.order = order;
     }
     return huge_starts_.emplace_back(base + first * page_size);
 }
@@ -117,14 +117,12 @@ void Memory::free_if_unused(BusAddress page) {
 
 void Memory::read(BusAddress address, ByteSpan bytes) {
     commit_due_writes();
-    if (const Page& page = page_at(original_of(address)); page.bytes) {
-        std::memcpy(bytes.data(), page.bytes->data() + address % page_size, bytes.size());
+    if (const Page& page = page_at(original_of(address)); !page.borrowed) {
+        std::memcpy(bytes.data(), page.content().data() + address % page_size, bytes.size());
     } else {
         std::fill(bytes.begin(), bytes.end(), 0);
-        if (page.borrowed) {
-            const Loan& loan = loans_.at(address - address % page_size);
-            loan.lender->read_pinned(loan.address + address % page_size, bytes);
-        }
+        const Loan& loan = loans_.at(address - address % page_size);
+        loan.lender->read_pinned(loan.address + address % page_size, bytes);
     }
 }
 
@@ -136,7 +134,8 @@ void Memory::write(BusAddress address, ByteView bytes) {
 bool Memory::holds(BusAddress address, ByteView expected, bool ahead) {
     commit_due_writes();
     const Page& page = page_at(original_of(address));
-    if (page.bytes && std::memcmp(page.bytes->data() + address % page_size, expected.data(), expected.size()) == 0) {
+    if (const std::uint8_t* held = page.content().data() + address % page_size;
+        !page.borrowed && (held == expected.data() || std::memcmp(held, expected.data(), expected.size()) == 0)) {
         return true;
     }
     ByteVector found(expected.size());
@@ -176,7 +175,7 @@ void Memory::device_write(const Burst& tlps, ByteView bytes) {
             (*watcher)(tlps.write(tlp));
         }
     }
-    for (const Spinner* spinner : spinners_) {
+    for (const Spinner* spinner : spinners_near(tlps.address)) {
         const bool is_near = tlps.address < spinner->end && spinner->first < tlps.end();
         for (std::size_t tlp = 0; is_near && tlp < tlps.count(); ++tlp) {
             if (tlps.write(tlp).overlaps(spinner->first, spinner->end)) {
@@ -204,9 +203,9 @@ void Memory::spin(const Spinner& spinner, std::string_view what, Time deadline) 
             deadline = std::min(deadline, spinner.first_look_from(write.commit));
         }
     });
-    spinners_.push_back(&spinner);
+    spinners_near(spinner.first).push_back(&spinner);
     spinner.thread->block(what, deadline);
-    std::erase(spinners_, &spinner);
+    std::erase(spinners_near(spinner.first), &spinner);
 }
 
 void Memory::watch(const Watcher& watcher, const std::function<void()>& wait) {
@@ -229,27 +228,50 @@ bool Memory::device_may_touch(BusAddress address, std::size_t tlps) {
     return false;
 }
 
+inline bool Memory::refer(Page& page, ByteView content) {
+    const bool is_blank =
+        content.front() == 0 && std::memcmp(content.data(), blank_bytes(page_size).data(), page_size) == 0;
+    const std::optional<std::uint16_t> place = is_blank ? Page::blank : find_in_pattern(content);
+    if (place) {
+        page.in_pattern = *place;
+        if (page.bytes && spare_bytes_.size() < spare_bytes_.capacity()) {
+            spare_bytes_.push_back(std::move(page.bytes));
+        }
+        page.bytes.reset();
+    }
+    return place.has_value();
+}
+
 void Memory::store(BusAddress address, ByteView bytes) {
     Page& page = page_at(original_of(address));
+    if (page.borrowed) {
+        const Loan& loan = loans_.at(address - address % page_size);
+        loan.lender->write_pinned(loan.address + address % page_size, bytes);
+        return;
+    }
+    if (bytes.size() == page_size && refer(page, bytes)) {
+        return;
+    }
     if (!page.bytes) {
-        if (page.borrowed) {
-            const Loan& loan = loans_.at(address - address % page_size);
-            loan.lender->write_pinned(loan.address + address % page_size, bytes);
-            return;
+        const ByteView before = page.content();
+        if (spare_bytes_.empty()) {
+            page.bytes = std::make_unique<PageBytes>();
+        } else {
+            page.bytes = std::move(spare_bytes_.back());
+            spare_bytes_.pop_back();
         }
-        page.bytes = std::make_unique<PageBytes>();
+        copy_bytes(before, *page.bytes);
     }
     std::memcpy(page.bytes->data() + address % page_size, bytes.data(), bytes.size());
+    // A page that is filled piece by piece is mostly whole once its end is written.
+    if (bytes.size() < page_size && address % page_size + bytes.size() == page_size) {
+        refer(page, *page.bytes);
+    }
 }
 
 void Memory::commit_until(Time time) {
-    pending_.commit_until(time, [this](const Burst& tlps, ByteView bytes, std::unique_ptr<PageBytes>& buffer) {
-        if (!device_may_touch(tlps.address, tlps.count())) {
-            return;
-        }
-        if (Page& page = page_at(tlps.address); bytes.size() == page_size && page.bytes) {
-            std::swap(page.bytes, buffer);  // spares a copy
-        } else {
+    pending_.commit_until(time, [this](const Burst& tlps, ByteView bytes) {
+        if (device_may_touch(tlps.address, tlps.count())) {
             store(tlps.address, bytes);
         }
     });

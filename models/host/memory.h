@@ -2,6 +2,7 @@
 // The device is confined to pinned pages.
 #pragma once
 
+#include <boost/container/static_vector.hpp>
 #include <deque>
 #include <functional>
 #include <memory>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "models/host/dma_cache.h"
+#include "models/host/known_bytes.h"
 #include "models/host/pending_writes.h"
 #include "sim/measure/scope.h"
 
@@ -98,11 +100,22 @@ private:
     struct Page {
         std::unique_ptr<PageBytes> bytes;
         std::uint32_t pins = 0;
-        bool mapped = false;
-        bool borrowed = false;
-        bool is_recalled = false;
-        std::uint8_t order : 7 = 0;
+        std::uint16_t in_pattern = blank;  ///< Where the known bytes have what it holds, while it has none of its own.
+        std::uint8_t order = 0;
+        bool mapped : 1 = false;
+        bool borrowed : 1 = false;
+        bool is_recalled : 1 = false;
         bool is_mirror : 1 = false;
+
+        static constexpr std::uint16_t blank = UINT16_MAX;
+
+        /// Not of a borrowed page.
+        [[nodiscard]] ByteView content() const {
+            if (bytes) {
+                return *bytes;
+            }
+            return in_pattern == blank ? blank_bytes(page_size) : pattern_at(in_pattern, page_size);
+        }
     };
     struct Loan {
         Lender* lender;
@@ -115,14 +128,20 @@ private:
                    ? base + originals_[(address - base) / page_size] * page_size + address % page_size
                    : address;
     }
+    std::vector<const Spinner*>& spinners_near(BusAddress address) {
+        return spinners_[address / page_size % spinners_.size()];
+    }
     bool device_may_touch(BusAddress address, std::size_t tlps);
     void store(BusAddress address, ByteView bytes);
+    /// If `content` is known bytes, has the page refer to those and give up its own.
+    bool refer(Page& page, ByteView content);
     void commit_until(Time time);
     void report_reordering(const DeviceWrite& write);
     void free_if_unused(BusAddress page);
 
     Scope& scope_;
     std::vector<Page> pages_;
+    boost::container::static_vector<std::unique_ptr<PageBytes>, 2> spare_bytes_;
     std::deque<BusAddress> free_pages_;     ///< It grows in small steps, by what freed pages have left of the heap.
     std::vector<std::uint32_t> originals_;  ///< By page, up to the last mirror.
     std::vector<BusAddress> huge_starts_;   ///< Of each call of `allocate_huge`.
@@ -131,7 +150,7 @@ private:
     std::unordered_map<BusAddress, Loan> loans_;
     std::unordered_multimap<BusAddress, std::shared_ptr<bool>> recalls_;
 
-    std::vector<const Spinner*> spinners_;
+    std::array<std::vector<const Spinner*>, 64> spinners_;  ///< By their pages, so that a write looks at few.
     std::vector<const Watcher*> watchers_;
     ReorderingChecker checker_;
     Counter faults_;

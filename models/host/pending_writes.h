@@ -28,14 +28,13 @@ public:
         run.left = {tlps.address, tlps.length, std::span{run.commits}.first(tlps.count())};
         run.start = tlps.address;
         std::copy(tlps.times.begin(), tlps.times.end(), run.commits.begin());
-        copy_bytes(bytes, *run.bytes);
+        copy_bytes(bytes, run.bytes);
         overtaking_runs_ += run.overtakes ? 1 : 0;
         last_commit_ = std::max(last_commit_, tlps.times.back());
         next_commit_ = std::min(next_commit_, tlps.times.front());
     }
 
-    /// Hands what is due to `store(tlps, bytes, buffer)`, in the order in which it was added. If the bytes fill
-    /// their buffer, `store` may swap that for another.
+    /// Hands what is due to `store(tlps, bytes)`, in the order in which it was added.
     template <class Store>
     void commit_until(Time now, Store store) {
         if (now < next_commit_) {
@@ -74,7 +73,7 @@ public:
 private:
     struct Run {
         [[nodiscard]] ByteView bytes_of(const Burst& tlps) const {
-            return ByteView{*bytes}.subspan(tlps.address - start, tlps.end() - tlps.address);
+            return ByteView{bytes}.subspan(tlps.address - start, tlps.end() - tlps.address);
         }
         [[nodiscard]] bool is_done() const { return left.times.empty(); }
 
@@ -87,7 +86,7 @@ private:
             const auto due = static_cast<std::size_t>(late - left.times.begin());
             if (due > 0) {
                 const Burst tlps = left.part(0, due);
-                store(tlps, bytes_of(tlps), bytes);
+                store(tlps, bytes_of(tlps));
                 left = left.part(due, left.count() - due);
             }
             return is_done() ? never : left.times.front();
@@ -96,7 +95,7 @@ private:
         Burst left;
         BusAddress start = 0;
         bool overtakes = false;
-        std::unique_ptr<PageBytes> bytes = std::make_unique<PageBytes>();
+        PageBytes bytes{};
         std::array<Time, Burst::most_tlps> commits{};
     };
 

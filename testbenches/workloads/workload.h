@@ -29,6 +29,8 @@ public:
     virtual void write_files(const FileOpener& /*open*/) {}
     /// Creates and connects what the traffic needs, on the calling thread. Simulated time passes meanwhile.
     virtual void set_up() {}
+    /// For the progress line: from 0 to 1, or nothing if the workload cannot tell.
+    [[nodiscard]] virtual std::optional<double> share_set_up() const { return std::nullopt; }
     /// Starts the workload's threads, without letting time pass. All workloads are set up by then.
     virtual void start() = 0;
 

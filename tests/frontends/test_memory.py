@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import RELEASE, fault, flow, table
+from conftest import RELEASE, Simulator, fault, flow, table
 
 MIB = 2 ** 20
 
@@ -46,8 +46,8 @@ def file(tmp_path: Path) -> Path:
 
 
 SHAPES = {
-    "flow.buffer": "hosts = 4\n" + flow(pattern="permutation", size="1MiB", count=64),
-    "flow.size": flow(op="read", size="128MiB", count=1),
+    "flow.buffer": "hosts = 4\n" + flow(pattern="permutation", size="2KiB", qps=32, depth=1024, count=32768),
+    "flow.size": flow(op="read", size="2GiB", count=1),
     "flow.qps": flow(size="64B", qps=12000, count=12000),
     "flow.depth": flow(size="64B", qps=5000, count=None, duration="50us"),
     "flow.rx_depth": flow(op="send", size="8B", response="8B", qps=100, rx_depth=32768, depth=1, buffer="4KiB",
@@ -81,14 +81,32 @@ def test_a_scenario_runs_in_what_it_takes_and_is_refused_in_much_less(file: Path
 
 @pytest.mark.parametrize("kind, name", [(resource.RLIMIT_AS, "ulimit -v"), (resource.RLIMIT_DATA, "ulimit -d")])
 def test_each_limit_of_the_process_is_obeyed(file: Path, kind: int, name: str) -> None:
-    file.write_text("hosts = 64\n" + flow(pattern="permutation", size="1MiB", count=128))
+    file.write_text("hosts = 64\n" + flow(pattern="permutation", size="2GiB", count=1))
     refused = limited(file, 1024 * MIB, kind)
     assert refused.returncode == 2 and f"{name} allows 1.00 GiB" in refused.stderr
 
 
+@pytest.mark.parametrize("scenario, most_mib", [
+    ("hosts = 8\n" + flow(pattern="permutation", size="1MiB", count=128, mtu=1024), 100),
+    (flow(op="read", size="1GiB", count=1), 100), (storage(size="256KiB", count=100, queues=1024, depth=1024), 300)])
+def test_payload_that_is_as_it_was_sent_takes_no_room(run: Simulator, scenario: str, most_mib: int) -> None:
+    assert run(scenario).build["peak_memory_kib"] < 1024 * most_mib
+
+
+@pytest.mark.parametrize("keys, line", [
+    ({"qps": 250_000, "size": "64B"}, r"setting up: \d+%, .*, about \d+ s left"),
+    ({"count": 2_000_000}, r"running: \d+%, .*, about \d+ s left")])
+def test_a_long_run_shows_the_time_left(file: Path, keys: dict[str, int], line: str) -> None:
+    file.write_text(flow(**keys))
+    with subprocess.Popen([RELEASE, "run", file], stderr=subprocess.PIPE, text=True) as process:
+        first = process.stderr.readline()
+        process.kill()
+    assert re.match(line, first), first
+
+
 def test_a_scenario_that_no_machine_holds_is_refused_without_a_limit(file: Path) -> None:
     file.write_text("hosts = 1024\n" + "".join(
-        flow(name=str(index), pattern="permutation", size="2GiB", count=8, buffer="16GiB") for index in range(4)))
+        flow(name=str(index), pattern="permutation", size="2GiB", count=8, buffer="16GiB") for index in range(16)))
     refused = limited(file, resource.RLIM_INFINITY)
     assert refused.returncode == 2 and re.search("but (this machine|its cgroup) allows", refused.stderr)
 

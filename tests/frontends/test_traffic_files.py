@@ -39,7 +39,7 @@ def test_a_public_distribution_gives_its_mean(run: Simulator, name: str, duratio
 @pytest.mark.parametrize("key, text, line, words", [
     ("file", "", 1, "is empty"), ("file", "hello", 1, '"hello" begins no known format'),
     ("file", "0 0\n10 100", 1, "traffic.cdf"), ("file", "3 1 2\n0\n", 1, "fabric.file"),
-    ("file", "2\0\n\0", 1, "UTF-16"), ("file", "1" * 5000, 1, "longer than"),
+    ("file", "2\0\n\0", 1, "UTF-16"), ("file", "1" * 50_000, 1, "longer than"),
     ("file", "3\n0 1 3 100 5 2\n", 1, "declares 3 flows, but the file ends after 1"),
     ("file", "2\n0 1 3 100 5 2\n\n0 1 3 5 2\n", 4, "with 6 words like the first"),
     ("file", "2\n0 1 3 100 5 2\n0 1 3 100 5 1.9\n", 3, "starts before the one above"),

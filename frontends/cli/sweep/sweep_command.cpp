@@ -1,5 +1,6 @@
 #include <chrono>
 
+#include "frontends/cli/progress.h"
 #include "frontends/cli/sweep/inputs.h"
 #include "frontends/cli/sweep/points.h"
 #include "frontends/cli/sweep/slurm.h"
@@ -98,17 +99,14 @@ public:
                            failed_ == 0 ? "" : fmt::format(", {} failed", failed_));
     }
     [[nodiscard]] std::string time_left(std::size_t to_run) const {
-        const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - began_;
-        return ran_ == 0 ? ""
-                         : fmt::format(", about {:.0f} s left",
-                                       spent.count() * static_cast<double>(to_run - ran_) / static_cast<double>(ran_));
+        return pace_.after(static_cast<double>(ran_) / static_cast<double>(std::max<std::size_t>(to_run, 1)));
     }
 
 private:
     std::size_t earlier_ = 0;
     std::size_t ran_ = 0;
     std::size_t failed_ = 0;
-    std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
+    TimeLeft pace_;
 };
 
 /// An earlier table stays, with its sweep.json, until the work that replaces it is done. Where there is none, the plan

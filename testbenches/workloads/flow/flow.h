@@ -27,6 +27,7 @@ public:
     /// Starts the threads, at this instant.
     void start() override;
 
+    [[nodiscard]] std::optional<double> share_set_up() const override;
     [[nodiscard]] Progress progress(Time elapsed) const override;
     [[nodiscard]] Json results() const override;
     [[nodiscard]] Distributions distributions() const override;

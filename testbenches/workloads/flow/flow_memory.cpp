@@ -14,6 +14,9 @@ namespace {
 
 double bytes_of(Bytes size) { return static_cast<double>(size.count()); }
 
+/// The whole pages of a source refer to known bytes.
+double last_page_of(Bytes source) { return written(to_u32(source) % page_size); }
+
 /// The bytes that get written in the area where `qps` QPs each put `messages` messages. Each slot there has room for
 /// `largest`; if `sizes` is given, the messages are drawn from it and may fill less.
 double landed(const Payloads& payloads, std::uint32_t qps, double messages, Bytes largest, const SizeMix* sizes) {
@@ -26,11 +29,12 @@ double landed(const Payloads& payloads, std::uint32_t qps, double messages, Byte
     const double used =
         std::min(written(static_cast<double>(area)),
                  starts * std::min(1.0, messages) * written(std::max(1.0, messages) * static_cast<double>(stride)));
-    if (sizes == nullptr || stride <= page_size) {
+    if (stride < page_size) {
         return largest == 0_B ? 0 : used;
     }
-    const double laps = std::max(1.0, messages * qps / std::min(static_cast<double>(slots), starts * messages));
-    return used * std::max<double>(page_size, largest_of(*sizes, laps)) / static_cast<double>(stride);
+    // A page that one message fills refers to known bytes, so only those count in which a message ends.
+    const bool fills_pages = to_u32(largest) % page_size == 0 && (sizes == nullptr || sizes->smallest() == largest);
+    return fills_pages ? 0 : used * page_size / static_cast<double>(stride);
 }
 
 class FlowMemory {
@@ -122,10 +126,10 @@ private:
         double bytes =
             senders_ * registered(static_cast<double>(thread.at_sender(std::llround(pairs_ / senders_)))) +
             receivers_ * registered(static_cast<double>(thread.at_receiver(std::llround(pairs_ / receivers_))));
-        bytes += (flow_.fetches() ? receivers_ : senders_) * written(bytes_of(thread.requests.source_size()));
+        bytes += (flow_.fetches() ? receivers_ : senders_) * last_page_of(thread.requests.source_size());
         bytes += pairs_ * landed(thread.requests, thread.qps, messages_, flow_.largest_receive(), &flow_.size);
         if (flow_.response) {
-            bytes += receivers_ * written(bytes_of(thread.responses.source_size())) +
+            bytes += receivers_ * last_page_of(thread.responses.source_size()) +
                      pairs_ * landed(thread.responses, thread.qps, messages_, *flow_.response, nullptr);
         }
         return bytes;

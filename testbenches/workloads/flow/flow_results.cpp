@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 #include "testbenches/workloads/flow/flow.h"
+#include "testbenches/workloads/flow/stream.h"
 #include "testbenches/workloads/support/result_fields.h"
 
 namespace rnicsim {
@@ -40,6 +41,18 @@ const Histogram& delivery_of(const Flow& flow) {
 }
 
 }  // namespace
+
+std::optional<double> Flow::share_set_up() const {
+    std::size_t pairs = 0;
+    for (const auto& [sender, receivers] : routes_) {
+        pairs += receivers.size();
+    }
+    std::size_t connected = 0;
+    for (const auto& stream : streams_) {
+        connected += stream->endpoint.qps.size();
+    }
+    return static_cast<double>(connected) / static_cast<double>(pairs * params_.qps);
+}
 
 Workload::Progress Flow::progress(Time elapsed) const {
     if (!params_.count) {

@@ -4,21 +4,6 @@ namespace rnicsim {
 namespace {
 
 constexpr std::uint64_t cache_line = 64;
-constexpr std::array<std::uint8_t, page_size> blank_page{};
-constexpr std::uint64_t period = 8191;  // prime, so that no power of two shifts the pattern onto itself
-
-/// A period of bytes that are not zero, and then a page more of the same.
-const ByteVector& pattern() {
-    static const ByteVector bytes = [] {
-        Random random{0, "payload"};
-        ByteVector made(period + page_size);
-        for (std::size_t i = 0; i < made.size(); ++i) {
-            made[i] = i < period ? static_cast<std::uint8_t>(1 + random.below(255)) : made[i - period];
-        }
-        return made;
-    }();
-    return bytes;
-}
 
 /// Both ends must be able to tell where any message goes, so that is a function and no draw.
 std::uint64_t scrambled(std::uint64_t number) {
@@ -99,7 +84,7 @@ Payloads::Place Payloads::place_of(std::uint32_t qp, std::uint64_t message) cons
 }
 
 ByteView Payloads::source_bytes(std::uint64_t offset, std::uint32_t length) const {
-    return ByteView{pattern()}.subspan((offset + salt_) % period, length);
+    return host::pattern_at(offset + salt_, length);
 }
 
 void Payloads::fill_source(platform::AddressSpace& memory, Address source) const {
@@ -135,14 +120,14 @@ std::uint32_t Payloads::landed_prefix(host::AddressSpace& memory, Address target
 bool Payloads::is_blank(host::AddressSpace& memory, Address first, std::uint32_t length) {
     bool blank = true;
     for_each_piece(first, length, page_size, [&](Address at, std::uint64_t /*done*/, std::uint32_t piece) {
-        blank = blank && memory.holds(at, ByteView{blank_page}.first(piece), false);
+        blank = blank && memory.holds(at, host::blank_bytes(piece), false);
     });
     return blank;
 }
 
 void Payloads::wipe(host::AddressSpace& memory, Address slot, std::uint32_t length) const {
     for_each_piece(slot, shared_ ? 0 : length, page_size, [&](Address at, std::uint64_t /*done*/, std::uint32_t piece) {
-        memory.write(at, ByteView{blank_page}.first(piece));
+        memory.write(at, host::blank_bytes(piece));
     });
 }
 

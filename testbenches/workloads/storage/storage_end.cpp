@@ -17,13 +17,13 @@ StorageEnd::StorageEnd(const StorageQueue& queue, unsigned host, std::uint32_t i
     : consumer{queue.system.host(host).kernel_verbs()},
       queue_{queue},
       manager_{queue.system.host(host).rdma_cm().manager()},
-      messages_{consumer, std::uint64_t{2} * queue.params.depth * message_room,
+      messages_{consumer, std::uint64_t{2} * queue.params.slots() * message_room,
                 IBV_ACCESS_LOCAL_WRITE | queue.ordering()},
-      cq_{consumer, (requests_per_command + 1) * queue.params.depth,
+      cq_{consumer, (requests_per_command + 1) * queue.params.slots(),
           queue.index % consumer.verbs.core().completion_vectors()},
       qp_{consumer,
           cq_,
-          {requests_per_command * queue.params.depth, queue.params.depth, 1, 1, inline_bytes},
+          {requests_per_command * queue.params.slots(), queue.params.slots(), 1, 1, inline_bytes},
           {.relaxed_rings = queue.params.relaxed_ordering, .privileged = true}},
       events_{consumer.cpu(), "a storage queue to connect"} {}
 
@@ -48,7 +48,7 @@ void StorageEnd::await(rdma_cm_event_type type) {
 void StorageEnd::move_qp(ibv_qp_state state) {
     const auto change = required(id_->qp_change(state), "rdma_init_qp_attr");
     required(qp_.modify(change.attributes, change.mask), "ib_modify_qp");
-    for (std::uint32_t slot = 0; state == IBV_QPS_INIT && slot < queue_.params.depth; ++slot) {
+    for (std::uint32_t slot = 0; state == IBV_QPS_INIT && slot < queue_.params.slots(); ++slot) {
         post_receive(slot);
     }
 }
@@ -89,7 +89,7 @@ void StorageEnd::connect(StorageEnd& passive, const driver::cm::Endpoint& addres
 }
 
 ibv_sge StorageEnd::receive_sge(std::uint64_t slot) const {
-    return messages_.sge((queue_.params.depth + slot) * message_room, message_room);
+    return messages_.sge((queue_.params.slots() + slot) * message_room, message_room);
 }
 
 void StorageEnd::post_receive(std::uint64_t slot) { required(qp_.post_recv(slot, receive_sge(slot)), "ib_post_recv"); }

@@ -7,10 +7,10 @@ StorageInitiator::StorageInitiator(const StorageQueue& queue, const StorageTarge
       target_{target},
       end_{queue, queue.params.from,
            static_cast<std::uint32_t>(queue.stride() / page_size * sizeof(BusAddress)) + abi::segment_size},
-      data_{end_.consumer.rings.memory, queue.params.depth * queue.stride()},
+      data_{end_.consumer.rings.memory, queue.params.slots() * queue.stride()},
       pinned_{data_},
       random_{queue.system.config().seed, fmt::format("storage {} queue {}", queue.params.name, queue.index)},
-      slots_(queue.params.depth),
+      slots_(queue.params.slots()),
       count_{(queue.params.count + queue.params.queues - 1 - queue.index) / queue.params.queues} {
     for (Slot& slot : slots_) {
         slot.key =

@@ -49,7 +49,7 @@ void add_memory_of(const StorageParams& storage, MemoryEstimate& estimate) {
     constexpr double slots_of_a_command = 220;
     constexpr double message = 64;
     const std::string name = "storage " + toml_string(storage.name);
-    const std::uint32_t depth = storage.depth;
+    const std::uint32_t depth = storage.slots();
     const auto pages = static_cast<std::uint32_t>(pages_spanned(0, to_u32(storage.size.largest())));
     const double commands = static_cast<double>(storage.count) / storage.queues;
     const double at_once = std::min<double>(depth, commands);
@@ -84,7 +84,7 @@ public:
         // Both ends register their messages. The target registers its data once, and the initiator that of each
         // command.
         reader.budget.spend(table, storage.from, NicBudget::keys,
-                            {"depth", std::uint64_t{storage.queues} * (1 + storage.depth)});
+                            {"depth", std::uint64_t{storage.queues} * (1 + storage.slots())});
         reader.budget.spend(table, storage.to, NicBudget::keys, {"queues", std::uint64_t{storage.queues} * 2});
         check_reachable(storage, reader.system, reader.general);
         tables.push_back(storage);

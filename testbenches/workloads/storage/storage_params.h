@@ -23,6 +23,12 @@ struct StorageParams {
     std::optional<std::uint8_t> ack_timeout;
     Time timeout = 30s;
 
+    /// The commands that each queue has room for. Room that no command can ever take is left out if it is vast.
+    [[nodiscard]] std::uint32_t slots() const {
+        const bool is_vast = size.largest() * depth * queues > 16_GiB;
+        return is_vast ? static_cast<std::uint32_t>(std::min<std::uint64_t>(depth, divide_up(count, queues))) : depth;
+    }
+
     void describe(Schema& s) {
         describe_name(s, name, "The storage workload's name in results and in --set. Required");
         describe_host(s, "from", from, "The host of the initiator, which issues the storage commands");

@@ -5,10 +5,10 @@ namespace rnicsim {
 StorageTarget::StorageTarget(const StorageQueue& queue)
     : queue_{queue},
       end_{queue, queue.params.to, 0},
-      data_{end_.consumer, queue.params.depth * queue.stride(), IBV_ACCESS_LOCAL_WRITE | queue.ordering()},
-      slots_(queue.params.depth),
-      progress_(queue.params.depth) {
-    for (std::uint32_t slot = 0; slot < queue.params.depth; ++slot) {
+      data_{end_.consumer, queue.params.slots() * queue.stride(), IBV_ACCESS_LOCAL_WRITE | queue.ordering()},
+      slots_(queue.params.slots()),
+      progress_(queue.params.slots()) {
+    for (std::uint32_t slot = 0; slot < queue.params.slots(); ++slot) {
         free_.push(slot);
     }
 }

@@ -17,7 +17,9 @@ Carrier::Carrier(System& system, std::string name, const ConnectionParams& param
       terminals_(system.config().hosts.size()),
       next_start_{system.kernel().queue(), [this] { dispatch(); }} {
     Random random{system.config().seed, name_ + ": bytes"};
-    std::ranges::generate(pattern_, [&] { return static_cast<std::uint8_t>(1 + random.below(255)); });
+    // Pages that hold these bytes take no memory.
+    std::ranges::generate(
+        pattern_, [at = random.below(host::pattern_period)]() mutable { return host::pattern_at(at++, 1).front(); });
 }
 
 ByteView Carrier::pattern_of(unsigned host, std::uint64_t offset, std::uint64_t length) const {

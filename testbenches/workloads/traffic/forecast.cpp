@@ -62,15 +62,6 @@ private:
         const Time allowance = 200us + 4 * options_.round_trip + 8 * own + 2 * backlog;
         ends_.emplace(std::min(now + allowance, std::max(now, horizon)), flow);
         schedule_->on_posted(flow, now);
-        weigh(flow, now, own);
-    }
-
-    void weigh(const Transfer& flow, Time now, Time own) {
-        while (!unslowed_.empty() && unslowed_.begin()->first <= now) {
-            bytes_ -= unslowed_.extract(unslowed_.begin()).mapped();
-        }
-        bytes_ += unslowed_.emplace(now + own, std::min(flow.size, 1_MiB))->second;
-        forecast_.peak_bytes = std::max(forecast_.peak_bytes, static_cast<double>(bytes_.count()));
     }
 
     void end(const Transfer& flow, Time now) {
@@ -88,8 +79,6 @@ private:
     std::map<Route, std::uint32_t> under_way_;
     std::vector<Time> sending_until_;
     std::vector<Time> receiving_until_;
-    std::multimap<Time, Bytes> unslowed_;
-    Bytes bytes_;
 };
 
 }  // namespace

@@ -51,8 +51,6 @@ struct Forecast {
     double bytes = 0;
     std::set<std::size_t> bins;  ///< Those that have flows.
     std::set<Bytes> sizes;       ///< All that there are, unless it has more than `most_sizes`.
-    /// The bytes of the flows that are under way at the busiest time if none is slowed, each up to a MiB.
-    double peak_bytes = 0;
 };
 
 /// The index of the first bound that the size does not pass.

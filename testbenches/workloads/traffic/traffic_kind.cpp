@@ -43,16 +43,13 @@ void add_memory_of(const TrafficParams& params, MemoryEstimate& estimate) {
     const std::string name = "traffic " + toml_string(params.name);
     MemoryEstimate::Part queues{"the QPs of " + name, "traffic.qps or traffic.hosts"};
     MemoryEstimate::Part buffers{"the buffers of " + name, "traffic.window"};
-    double slots = 0;
+
     for (const auto& [host, needs] : provision.hosts) {
         queues.bytes += cost::process + cost::completion_queue(static_cast<double>(needs.completions()));
         queues.threads += 1;
-        buffers.bytes += cost::registered(static_cast<double>(provision.offset_of_slot(needs.receiving.chunks()))) +
-                         (needs.sending.lanes > 0 ? cost::written(static_cast<double>(provision.source_size())) : 0);
-        slots += needs.receiving.chunks();
+        buffers.bytes += cost::registered(static_cast<double>(provision.offset_of_slot(needs.receiving.chunks())));
     }
-    const double share_in_flight = std::min(1.0, 1.0 * provision.window * provision.chunk / to_u32(1_MiB));
-    buffers.bytes += std::min(slots * provision.chunk, share_in_flight * params.reading->forecast.peak_bytes);
+
     for (const Provision::Bundle& bundle : provision.bundles) {
         for (const std::size_t end : {0U, 1U}) {
             const std::uint32_t sends = bundle.sends.at(end);
