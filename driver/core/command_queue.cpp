@@ -77,8 +77,10 @@ CommandQueue::CommandQueue(const platform::Machine& machine, const DriverParams&
 }
 
 std::uint32_t CommandQueue::claim_slot() {
-    while (busy_ == ~0U) {
+    if (unclaimed_ == 0) {
         slot_free_->wait("a free command slot", never);
+    } else {
+        --unclaimed_;
     }
     const auto index = static_cast<std::uint32_t>(std::countr_one(busy_));
     busy_ |= 1U << index;
@@ -116,7 +118,8 @@ abi::Delivery CommandQueue::exchange(ByteView input, ByteSpan output) {
     copy_bytes(slot.output, output);
     output_box.read_into(output);
     busy_ &= ~(1U << index);
-    slot_free_->wake_all();
+    unclaimed_ +=
+        slot_free_->wake_one() ? 0U : 1U;  // a semaphore, as in Linux: the slot is kept for the thread that is woken
     return slot.delivery();
 }
 

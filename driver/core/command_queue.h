@@ -74,6 +74,7 @@ private:
     PinnedRange pinned_;
     std::vector<std::unique_ptr<Gift>> gifts_;
     std::uint32_t busy_ = 0;
+    std::uint32_t unclaimed_ = abi::command_slots;
     std::uint8_t token_ = 0;
     bool by_event_ = false;
     std::unique_ptr<platform::WaitQueue> slot_free_;

@@ -17,7 +17,7 @@ public:
     }
     void unlock() {
         locked_ = false;
-        waiters_->wake_all();
+        waiters_->wake_one();
     }
 
 private:

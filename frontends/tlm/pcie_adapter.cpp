@@ -62,7 +62,8 @@ void PcieAdapter::deliver_writes(const host::Burst& tlps, ByteView bytes) {
     }
 }
 
-void PcieAdapter::serve_read(BusAddress /*address*/, ByteSpan bytes, std::size_t /*requests*/) {
+void PcieAdapter::serve_read(BusAddress /*address*/, ByteSpan bytes, std::size_t /*requests*/,
+                             host::KnownStart* /*start*/) {
     served_.push_back({bytes, kernel_.now()});
 }
 

@@ -29,7 +29,7 @@ public:
     host::Service accept_reads(const host::Burst& requests, bool /*relaxed*/) override {
         return forecast(tlm::TLM_READ_COMMAND, requests);
     }
-    void serve_read(BusAddress address, ByteSpan bytes, std::size_t requests) override;
+    void serve_read(BusAddress address, ByteSpan bytes, std::size_t requests, host::KnownStart* start) override;
     [[nodiscard]] Time writes_done() const override { return {}; }  // `await` sees to it
 
     void allow_mmio_from(Time time) override;

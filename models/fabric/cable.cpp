@@ -32,7 +32,7 @@ void Cable::carry_with_faults(FramePtr frame, Time time) {
     Time in_order{};
     Time out_of_order{};
     unsigned copies = 0;
-    FrameFacts facts{frame->bytes()};
+    FrameFacts facts{frame->headers()};
     const Time now = queue_.now();
     for (Fault* fault : faults_) {
         const FaultParams& params = fault->params();
@@ -44,7 +44,7 @@ void Cable::carry_with_faults(FramePtr frame, Time time) {
             switch (params.kind) {
                 case Kind::corrupt:
                     fault->corrupt(frame->bytes());
-                    facts = FrameFacts{frame->bytes()};
+                    facts = FrameFacts{frame->headers()};
                     break;
                 case Kind::duplicate: ++copies; break;
                 case Kind::delay: in_order += params.delay.value_or(Time{}); break;

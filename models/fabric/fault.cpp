@@ -6,8 +6,7 @@ namespace rnicsim::fabric {
 namespace {
 
 bool decodes(ByteView frame, wire::RocePacket& packet) {
-    const wire::Verdict verdict = wire::decode(frame, packet);
-    return verdict == wire::Verdict::valid || verdict == wire::Verdict::bad_icrc;
+    return wire::decode(frame, packet, false) == wire::Verdict::valid;
 }
 
 bool is_wanted(std::string_view wanted, const wire::OpcodeInfo& info) {

@@ -32,16 +32,16 @@ void Port::launch(PriorityQueues::Entry& entry) {
 
 void Port::emit(FramePtr frame, Time last_bit) {
     frame->leave({scope().now(), last_bit});
-    record("tx", frame->bytes());
+    record("tx", *frame);
     cable->carry(std::move(frame), last_bit);
 }
 
-void Port::record(std::string_view direction, ByteView frame) {
+void Port::record(std::string_view direction, const Frame& frame) {
     if (tap_) {
-        tap_(scope().now(), frame);
+        tap_(scope().now(), frame.bytes());
     }
     if (scope().tracing()) {
-        scope().trace(TraceKind::packet, "{} {}", direction, wire::describe(frame));
+        scope().trace(TraceKind::packet, "{} {}", direction, wire::describe(frame.bytes()));
     }
 }
 

@@ -25,9 +25,9 @@ public:
 private:
     void launch(PriorityQueues::Entry& entry) override;
     void emit(FramePtr frame, Time last_bit) override;
-    void observe(ByteView frame) override { record("rx", frame); }
+    void observe(const Frame& frame) override { record("rx", frame); }
     void deliver(FramePtr frame) override { client->on_frame(std::move(frame)); }
-    void record(std::string_view direction, ByteView frame);
+    void record(std::string_view direction, const Frame& frame);
 
     Tap tap_;
 };

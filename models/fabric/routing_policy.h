@@ -1,13 +1,14 @@
 // `switch.routing`: chooses among the ports of a switch that lie on shortest paths to a frame's host.
 #pragma once
 
+#include "models/fabric/frame.h"
 #include "models/fabric/params.h"
 #include "sim/base/register_block.h"
 
 namespace rnicsim::fabric {
 
 struct RoutedFrame {
-    ByteView bytes;
+    const Frame& frame;
     std::uint64_t flow_hash = 0;  ///< Of its 5-tuple. Each switch has a salt of its own.
     std::uint8_t priority = 0;
     Time now{};

@@ -133,12 +133,12 @@ Time Switch::oldest_waiting() const {
 }
 
 void Switch::forward(std::uint32_t input, FramePtr frame) {
-    if (packet_size(frame->bytes()) > params_.mtu) {
+    if (packet_size(frame->headers()) > params_.mtu) {
         ++oversize_drops_;
         note("oversize", input, *frame);
         return;
     }
-    const auto host = directory_.host_of(load<wire::EthernetHeader>(frame->bytes()).destination);
+    const auto host = directory_.host_of(load<wire::EthernetHeader>(frame->headers()).destination);
     if (!host) {
         flood(input, *frame);
         return;
@@ -150,7 +150,7 @@ void Switch::forward(std::uint32_t input, FramePtr frame) {
     } else if (ports.front() == input && routes_.leads_to_host(index_, input)) {
         ++filtered_;
     } else {
-        const std::uint32_t output = ports.size() == 1 ? ports.front() : choose(ports, frame->bytes());
+        const std::uint32_t output = ports.size() == 1 ? ports.front() : choose(ports, *frame);
         enqueue(input, output, std::move(frame));
     }
 }
@@ -174,10 +174,10 @@ void Switch::flood(std::uint32_t input, const Frame& frame) {
     }
 }
 
-std::uint32_t Switch::choose(std::span<const std::uint32_t> ports, ByteView frame) {
-    const std::uint8_t priority = wire::priority_of(frame);
-    const std::size_t chosen =
-        routing_->choose({frame, flow_hash(frame, salt_), priority, scope_.now()}, Ways{*this, ports, priority});
+std::uint32_t Switch::choose(std::span<const std::uint32_t> ports, const Frame& frame) {
+    const std::uint8_t priority = wire::priority_of(frame.headers());
+    const std::size_t chosen = routing_->choose({frame, flow_hash(frame.headers(), salt_), priority, scope_.now()},
+                                                Ways{*this, ports, priority});
     if (chosen >= ports.size()) [[unlikely]] {
         routing_.blame(fmt::format("chose next hop {} of {}, which count from 0", chosen, ports.size()));
     }
@@ -185,12 +185,12 @@ std::uint32_t Switch::choose(std::span<const std::uint32_t> ports, ByteView fram
 }
 
 void Switch::enqueue(std::uint32_t input, std::uint32_t output, FramePtr frame) {
-    const std::uint8_t priority = wire::priority_of(frame->bytes());
+    const std::uint8_t priority = wire::priority_of(frame->headers());
     const bool trims = params_.trimming && !buffer_.is_lossless(priority);
-    const Urgency urgency = trims && wire::may_go_ahead(frame->bytes()) ? Urgency::acknowledgement : Urgency::data;
+    const Urgency urgency = trims && wire::may_go_ahead(frame->headers()) ? Urgency::acknowledgement : Urgency::data;
     if (PriorityQueues::Entry entry{std::move(frame), scope_.now(), priority, urgency, nullptr, input};
         !admit(output, entry)) {
-        if (trims && urgency == Urgency::data && wire::can_trim(entry.frame->bytes())) {
+        if (trims && urgency == Urgency::data && wire::can_trim(entry.frame->headers())) {
             trim_one(output, std::move(entry));
         } else {
             drop(output, *entry.frame);
@@ -222,7 +222,7 @@ void Switch::trim_one(std::uint32_t output, PriorityQueues::Entry entry) {
     PriorityQueues& queues = ports_[output]->queues();
     const PriorityQueues::Entry* last = queues.last(entry.priority);
     if (last != nullptr && last->sender == nullptr && last->frame->size() >= entry.frame->size() &&
-        wire::can_trim(last->frame->bytes()) && trimming_.chance(0.5)) {
+        wire::can_trim(last->frame->headers()) && trimming_.chance(0.5)) {
         PriorityQueues::Entry evicted = queues.take_last(entry.priority);
         release(output, evicted);
         const bool fits = admit(output, entry);
@@ -258,11 +258,11 @@ void Switch::dequeue(std::uint32_t output, const PriorityQueues::Entry& entry) {
     }
     const Bytes behind = buffer_.queued(output, entry.priority);
     const double probability = marking_probability(params_, behind);
-    if (probability > 0 && marking_.chance(probability) && mark_congestion(entry.frame->bytes())) {
+    if (probability > 0 && marking_.chance(probability) && mark_congestion(entry.frame->headers())) {
         ++marked_;
         note("mark", output, *entry.frame);
     }
-    if (const ByteSpan room = wire::telemetry_in(entry.frame->bytes(), wire::Telemetry::gathering); !room.empty()) {
+    if (const ByteSpan room = wire::telemetry_in(entry.frame->headers(), wire::Telemetry::gathering); !room.empty()) {
         const SwitchPort& port = *ports_[output];
         wire::add_report(room, {static_cast<std::uint8_t>(salt_ + output), scope_.now(), port.carried / port.rate(),
                                 behind / port.rate()});

@@ -42,7 +42,7 @@ private:
     void forward(std::uint32_t input, FramePtr frame);
     void note(std::string_view what, std::uint32_t port, const Frame& frame) const;
     void flood(std::uint32_t input, const Frame& frame);
-    std::uint32_t choose(std::span<const std::uint32_t> ports, ByteView frame);
+    std::uint32_t choose(std::span<const std::uint32_t> ports, const Frame& frame);
     void enqueue(std::uint32_t input, std::uint32_t output, FramePtr frame);
     /// False if there is no room, and the entry is then as it was.
     bool admit(std::uint32_t output, PriorityQueues::Entry& entry);

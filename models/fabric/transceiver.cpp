@@ -125,8 +125,8 @@ void Transceiver::receive(FramePtr frame) {
     ++rx_packets_;
     rx_bytes_ += frame->size() + wire::fcs_size;
     frame->service += pipeline_;
-    observe(frame->bytes());
-    if (const auto pause = wire::decode_pause(frame->bytes())) {
+    observe(*frame);
+    if (const auto pause = wire::decode_pause(frame->headers())) {
         obey(*pause);
     } else {
         deliver(std::move(frame));

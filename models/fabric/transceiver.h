@@ -37,7 +37,7 @@ protected:
     /// Any frame, as it starts on the wire.
     virtual void emit(FramePtr frame, Time last_bit) = 0;
     /// Any frame that has arrived, and then those that are not pause frames.
-    virtual void observe(ByteView /*frame*/) {}
+    virtual void observe(const Frame& /*frame*/) {}
     virtual void deliver(FramePtr frame) = 0;
 
     /// Declares the gauges of the wire and of the pauses that it obeys.

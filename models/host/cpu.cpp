@@ -11,6 +11,7 @@ public:
         cpu_.spend(cpu_.params_.wakeup);
     }
     void wake_all() override { threads_.wake_all(cpu_.now()); }
+    bool wake_one() override { return threads_.wake_one(cpu_.now()); }
 
 private:
     Cpu& cpu_;

@@ -75,8 +75,9 @@ bool Memory::recall_page(BusAddress page, std::optional<Address> new_address, co
         return is_pinned;
     }
     if (is_pinned) {
-        entry.bytes = std::make_unique<PageBytes>();
-        loan.lender->read_pinned(loan.address, *entry.bytes);
+        std::array<std::uint8_t, page_size> bytes{};
+        loan.lender->read_pinned(loan.address, bytes);
+        entry.content.write(0, bytes);
     }
     entry.borrowed = false;
     loans_.erase(page);
@@ -118,7 +119,7 @@ void Memory::free_if_unused(BusAddress page) {
 void Memory::read(BusAddress address, ByteSpan bytes) {
     commit_due_writes();
     if (const Page& page = page_at(original_of(address)); !page.borrowed) {
-        std::memcpy(bytes.data(), page.content().data() + address % page_size, bytes.size());
+        page.content.read(offset_of(address), bytes);
     } else {
         std::fill(bytes.begin(), bytes.end(), 0);
         const Loan& loan = loans_.at(address - address % page_size);
@@ -133,9 +134,8 @@ void Memory::write(BusAddress address, ByteView bytes) {
 
 bool Memory::holds(BusAddress address, ByteView expected, bool ahead) {
     commit_due_writes();
-    const Page& page = page_at(original_of(address));
-    if (const std::uint8_t* held = page.content().data() + address % page_size;
-        !page.borrowed && (held == expected.data() || std::memcmp(held, expected.data(), expected.size()) == 0)) {
+    if (const Page& page = page_at(original_of(address));
+        !page.borrowed && page.content.holds(offset_of(address), expected)) {
         return true;
     }
     ByteVector found(expected.size());
@@ -150,11 +150,15 @@ bool Memory::holds(BusAddress address, ByteView expected, bool ahead) {
     return std::equal(found.begin(), found.end(), expected.begin());
 }
 
-void Memory::device_read(BusAddress address, ByteSpan bytes, std::size_t requests) {
-    if (device_may_touch(address, requests)) {
-        read(address, bytes);
-    } else {
+void Memory::device_read(BusAddress address, ByteSpan bytes, std::size_t requests, KnownStart* start) {
+    if (!device_may_touch(address, requests)) {
         std::fill(bytes.begin(), bytes.end(), 0xff);
+        return;
+    }
+    commit_due_writes();
+    if (start == nullptr ||
+        !start->extend(page_at(original_of(address)).content.pattern_in(offset_of(address), bytes.size()), bytes)) {
+        read(address, bytes);
     }
 }
 
@@ -228,44 +232,13 @@ bool Memory::device_may_touch(BusAddress address, std::size_t tlps) {
     return false;
 }
 
-inline bool Memory::refer(Page& page, ByteView content) {
-    const bool is_blank =
-        content.front() == 0 && std::memcmp(content.data(), blank_bytes(page_size).data(), page_size) == 0;
-    const std::optional<std::uint16_t> place = is_blank ? Page::blank : find_in_pattern(content);
-    if (place) {
-        page.in_pattern = *place;
-        if (page.bytes && spare_bytes_.size() < spare_bytes_.capacity()) {
-            spare_bytes_.push_back(std::move(page.bytes));
-        }
-        page.bytes.reset();
-    }
-    return place.has_value();
-}
-
 void Memory::store(BusAddress address, ByteView bytes) {
     Page& page = page_at(original_of(address));
     if (page.borrowed) {
         const Loan& loan = loans_.at(address - address % page_size);
         loan.lender->write_pinned(loan.address + address % page_size, bytes);
-        return;
-    }
-    if (bytes.size() == page_size && refer(page, bytes)) {
-        return;
-    }
-    if (!page.bytes) {
-        const ByteView before = page.content();
-        if (spare_bytes_.empty()) {
-            page.bytes = std::make_unique<PageBytes>();
-        } else {
-            page.bytes = std::move(spare_bytes_.back());
-            spare_bytes_.pop_back();
-        }
-        copy_bytes(before, *page.bytes);
-    }
-    std::memcpy(page.bytes->data() + address % page_size, bytes.data(), bytes.size());
-    // A page that is filled piece by piece is mostly whole once its end is written.
-    if (bytes.size() < page_size && address % page_size + bytes.size() == page_size) {
-        refer(page, *page.bytes);
+    } else {
+        page.content.write(offset_of(address), bytes);
     }
 }
 

@@ -2,7 +2,6 @@
 // The device is confined to pinned pages.
 #pragma once
 
-#include <boost/container/static_vector.hpp>
 #include <deque>
 #include <functional>
 #include <memory>
@@ -10,7 +9,7 @@
 #include <vector>
 
 #include "models/host/dma_cache.h"
-#include "models/host/known_bytes.h"
+#include "models/host/page_content.h"
 #include "models/host/pending_writes.h"
 #include "sim/measure/scope.h"
 
@@ -85,8 +84,10 @@ public:
     /// flight have committed, which software cannot know.
     bool holds(BusAddress address, ByteView expected, bool ahead);
 
-    /// Accesses by the device. Each lies in one page. A read that the IOMMU refuses gives all ones.
-    void device_read(BusAddress address, ByteSpan bytes, std::size_t requests);
+    /// Accesses by the device. Each lies in one page. A read that the IOMMU refuses gives all ones. What `start` takes
+    /// is
+    /// not copied.
+    void device_read(BusAddress address, ByteSpan bytes, std::size_t requests, KnownStart* start = nullptr);
     void device_write(const Burst& tlps, ByteView bytes);
 
     /// Blocks the spinner's thread until the deadline, or its first look after a commit in its range.
@@ -98,29 +99,19 @@ public:
 
 private:
     struct Page {
-        std::unique_ptr<PageBytes> bytes;
+        PageContent content;  ///< Unless it is borrowed.
         std::uint32_t pins = 0;
-        std::uint16_t in_pattern = blank;  ///< Where the known bytes have what it holds, while it has none of its own.
         std::uint8_t order = 0;
         bool mapped : 1 = false;
         bool borrowed : 1 = false;
         bool is_recalled : 1 = false;
         bool is_mirror : 1 = false;
-
-        static constexpr std::uint16_t blank = UINT16_MAX;
-
-        /// Not of a borrowed page.
-        [[nodiscard]] ByteView content() const {
-            if (bytes) {
-                return *bytes;
-            }
-            return in_pattern == blank ? blank_bytes(page_size) : pattern_at(in_pattern, page_size);
-        }
     };
     struct Loan {
         Lender* lender;
         Address address;
     };
+    static std::uint32_t offset_of(BusAddress address) { return static_cast<std::uint32_t>(address % page_size); }
     Page& page_at(BusAddress address) { return pages_[(address - base) / page_size]; }
     /// Where the bytes at this address are kept.
     BusAddress original_of(BusAddress address) {
@@ -133,15 +124,14 @@ private:
     }
     bool device_may_touch(BusAddress address, std::size_t tlps);
     void store(BusAddress address, ByteView bytes);
-    /// If `content` is known bytes, has the page refer to those and give up its own.
-    bool refer(Page& page, ByteView content);
+
     void commit_until(Time time);
     void report_reordering(const DeviceWrite& write);
     void free_if_unused(BusAddress page);
 
     Scope& scope_;
     std::vector<Page> pages_;
-    boost::container::static_vector<std::unique_ptr<PageBytes>, 2> spare_bytes_;
+
     std::deque<BusAddress> free_pages_;     ///< It grows in small steps, by what freed pages have left of the heap.
     std::vector<std::uint32_t> originals_;  ///< By page, up to the last mirror.
     std::vector<BusAddress> huge_starts_;   ///< Of each call of `allocate_huge`.

@@ -6,13 +6,11 @@
 #include <memory>
 
 #include "models/host/burst.h"
-#include "sim/base/bytes.h"
+#include "models/host/known_bytes.h"
 #include "sim/base/fifo.h"
 #include "sim/base/pool.h"
 
 namespace rnicsim::host {
-
-struct alignas(64) PageBytes : std::array<std::uint8_t, page_size> {};
 
 class PendingWrites {
 public:
@@ -28,7 +26,12 @@ public:
         run.left = {tlps.address, tlps.length, std::span{run.commits}.first(tlps.count())};
         run.start = tlps.address;
         std::copy(tlps.times.begin(), tlps.times.end(), run.commits.begin());
-        copy_bytes(bytes, run.bytes);
+        run.bytes = bytes;
+        if (!views_pattern(bytes)) {
+            run.copy.resize(std::max(run.copy.size(), bytes.size()));
+            copy_bytes(bytes, run.copy);
+            run.bytes = run.copy;
+        }
         overtaking_runs_ += run.overtakes ? 1 : 0;
         last_commit_ = std::max(last_commit_, tlps.times.back());
         next_commit_ = std::min(next_commit_, tlps.times.front());
@@ -73,7 +76,7 @@ public:
 private:
     struct Run {
         [[nodiscard]] ByteView bytes_of(const Burst& tlps) const {
-            return ByteView{bytes}.subspan(tlps.address - start, tlps.end() - tlps.address);
+            return bytes.subspan(tlps.address - start, tlps.end() - tlps.address);
         }
         [[nodiscard]] bool is_done() const { return left.times.empty(); }
 
@@ -95,7 +98,8 @@ private:
         Burst left;
         BusAddress start = 0;
         bool overtakes = false;
-        PageBytes bytes{};
+        ByteView bytes;
+        ByteVector copy;  ///< Of bytes that might change.
         std::array<Time, Burst::most_tlps> commits{};
     };
 

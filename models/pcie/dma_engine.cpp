@@ -218,7 +218,7 @@ inline void DmaEngine::answer() {
     group_service_ = (group_service_ == Time{} ? requests.service : group_service_) + passage.duration;
 
     const std::size_t length = count * requests.length;
-    host_->serve_read(rest.address, rest.into.first(length), count);
+    host_->serve_read(rest.address, rest.into.first(length), count, rest.attributes.start);
     rest.address += length;
     rest.into = rest.into.subspan(length);
     if (count == most) {

@@ -7,6 +7,7 @@
 #include <array>
 #include <functional>
 
+#include "models/host/known_bytes.h"
 #include "models/host/memory_controller.h"
 #include "models/pcie/tlp.h"
 #include "sim/base/bytes.h"
@@ -44,7 +45,7 @@ public:
     /// Changes the times from those of arrival to when each read has its data. None looks before `writes_done`.
     virtual host::Service accept_reads(const host::Burst& requests, bool relaxed) = 0;
     /// Copies the bytes of accepted reads that follow each other in one page, and are being served now.
-    virtual void serve_read(BusAddress address, ByteSpan bytes, std::size_t requests) = 0;
+    virtual void serve_read(BusAddress address, ByteSpan bytes, std::size_t requests, host::KnownStart* start) = 0;
     /// When all the writes accepted so far will have committed.
     [[nodiscard]] virtual Time writes_done() const = 0;
     /// The function has credits for MMIO writes from `time` on, which is `never` while it withholds them.
@@ -53,7 +54,8 @@ public:
 
 struct Attributes {
     Purpose purpose = Purpose::payload;
-    bool relaxed = false;  ///< Takes effect only if the function's enable bit is set.
+    bool relaxed = false;               ///< Takes effect only if the function's enable bit is set.
+    host::KnownStart* start = nullptr;  ///< Of the buffer of a read, if its bytes may come by reference.
 };
 
 struct WriteTimes {

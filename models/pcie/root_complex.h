@@ -30,8 +30,8 @@ public:
         }
         return controller_.read(requests, relaxed);
     }
-    void serve_read(BusAddress address, ByteSpan bytes, std::size_t requests) override {
-        memory_.device_read(address, bytes, requests);
+    void serve_read(BusAddress address, ByteSpan bytes, std::size_t requests, host::KnownStart* start) override {
+        memory_.device_read(address, bytes, requests, start);
     }
     [[nodiscard]] Time writes_done() const override { return controller_.writes_done(); }
 

@@ -26,6 +26,8 @@ public:
     /// `what` completes "waits for ..." if the run gets stuck.
     virtual void wait(std::string_view what, Time deadline) = 0;
     virtual void wake_all() = 0;
+    /// Wakes the thread that has waited longest, and returns whether there was one.
+    virtual bool wake_one() = 0;
 };
 
 /// For std::scoped_lock. A thread that waits for it spins.

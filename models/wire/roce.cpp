@@ -206,7 +206,7 @@ void seal(ByteSpan frame) {
     store(frame, end, Icrc{icrc_of(frame, Outline::of(frame), end)});
 }
 
-Verdict decode(ByteView frame, RocePacket& packet) {
+Verdict decode(ByteView frame, RocePacket& packet, bool checks_icrc) {
     const Outline outline = Outline::of(frame);
     if (!outline.is_to_roce_port(frame)) {
         return Verdict::not_roce;
@@ -262,7 +262,7 @@ Verdict decode(ByteView frame, RocePacket& packet) {
     packet.ip_header = frame.subspan(outline.ip, outline.udp - outline.ip);
     packet.payload = frame.subspan(at, end - pad - at);
     packet.telemetry = frame.subspan(outline.end_of_bth(), telemetry);
-    return load<Icrc>(frame, end) == icrc_of(frame, outline, end) ? Verdict::valid : Verdict::bad_icrc;
+    return !checks_icrc || load<Icrc>(frame, end) == icrc_of(frame, outline, end) ? Verdict::valid : Verdict::bad_icrc;
 }
 
 std::optional<std::uint32_t> destination_qp_of(ByteView frame) {

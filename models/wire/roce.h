@@ -107,7 +107,7 @@ enum class Verdict : std::uint8_t { valid, not_roce, malformed, bad_icrc, trimme
 
 /// Takes any bytes. `packet` is filled in when the verdict is `valid` or `bad_icrc`, and up to its BTH when it is
 /// `trimmed`.
-Verdict decode(ByteView frame, RocePacket& packet);
+Verdict decode(ByteView frame, RocePacket& packet, bool checks_icrc = true);
 
 /// The QP that a frame to the RoCE port names, with no other check.
 std::optional<std::uint32_t> destination_qp_of(ByteView frame);

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <utility>
-#include <vector>
 
 namespace rnicsim {
 
@@ -25,7 +25,7 @@ public:
 
     /// Adds an item for the caller to assign, which spares a copy on the hottest paths.
     T& push_slot() {
-        if (size_ == mask_ + 1) [[unlikely]] {
+        if (size_ == capacity()) [[unlikely]] {
             grow();
         }
         return (*this)[size_++];
@@ -34,16 +34,16 @@ public:
     /// Adds `make(0)` to `make(count - 1)`.
     template <class Make>
     void push_each(std::size_t count, Make make) {
-        while (size_ + count > mask_ + 1) {
+        while (size_ + count > capacity()) {
             grow();
         }
-        T* const slots = slots_.data();
+        T* const slots = slots_.get();
         const std::size_t tail = head_ + size_;
         const std::size_t mask = mask_;
         for (std::size_t i = 0; i < count; ++i) {
             slots[(tail + i) & mask] = make(i);
         }
-        size_ += count;
+        size_ += static_cast<std::uint32_t>(count);
     }
 
     T pop() {
@@ -53,8 +53,8 @@ public:
     }
     /// Removes the front without moving it out, so what it owns stays until its slot is used again.
     void drop(std::size_t count = 1) {
-        head_ = (head_ + count) & mask_;
-        size_ -= count;
+        head_ = (head_ + static_cast<std::uint32_t>(count)) & mask_;
+        size_ -= static_cast<std::uint32_t>(count);
     }
 
     T pop_back() { return std::move((*this)[--size_]); }
@@ -66,20 +66,25 @@ public:
     }
 
 private:
+    using Slots =
+        T[];  // NOLINT(*-avoid-c-arrays): each QP has several queues, which a vector would make twice as large
+
+    [[nodiscard]] std::uint32_t capacity() const { return mask_ + 1; }
     [[gnu::noinline]] void grow() {
-        std::vector<T> larger(std::max<std::size_t>(2, 2 * slots_.size()));
+        const std::uint32_t room = std::max(1U, 2 * capacity());
+        auto larger = std::make_unique<Slots>(room);
         for (std::size_t i = 0; i < size_; ++i) {
             larger[i] = std::move((*this)[i]);
         }
         slots_ = std::move(larger);
         head_ = 0;
-        mask_ = slots_.size() - 1;
+        mask_ = room - 1;
     }
 
-    std::vector<T> slots_;
-    std::size_t head_ = 0;
-    std::size_t size_ = 0;
-    std::size_t mask_ = SIZE_MAX;  ///< One less than the capacity.
+    std::unique_ptr<Slots> slots_;
+    std::uint32_t head_ = 0;
+    std::uint32_t size_ = 0;
+    std::uint32_t mask_ = UINT32_MAX;  ///< One less than the capacity.
 };
 
 }  // namespace rnicsim

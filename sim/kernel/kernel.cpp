@@ -301,6 +301,15 @@ void WaitList::wait(Thread& thread, std::string_view what, Time deadline) {
     std::erase(threads_, &thread);
 }
 
+bool WaitList::wake_one(Time time) {
+    if (threads_.empty()) {
+        return false;
+    }
+    threads_.front()->wake_by(time);
+    threads_.erase(threads_.begin());
+    return true;
+}
+
 void WaitList::wake_all(Time time) {
     for (Thread* thread : threads_) {
         thread->wake_by(time);

@@ -73,6 +73,8 @@ class WaitList {
 public:
     void wait(Thread& thread, std::string_view what, Time deadline = never);
     void wake_all(Time time);
+    /// Wakes the thread that has waited longest, and returns whether there was one.
+    bool wake_one(Time time);
 
 private:
     std::vector<Thread*> threads_;

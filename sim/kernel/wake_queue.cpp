@@ -28,7 +28,13 @@ std::uint64_t WakeQueue::enrol(Alarm& alarm, std::uint64_t rank) {
 void Alarm::move_to(Time time) {
     cancel();
     due_ = later_of(time, queue_.now_);
-    queue_.heap_of(*this).add({due_, rank_});
+    is_on_shortlist_ = kind_ != Kind::timer && !queue_.shortlist_.is_full();
+    if (is_on_shortlist_) {
+        queue_.shortlist_.add({due_, rank_});
+    } else {
+        queue_.heaps_due_ = std::min(queue_.heaps_due_, due_);
+        queue_.heap_of(*this).add({due_, rank_});
+    }
 }
 
 void Alarm::retry_in_vain_at(Time time) {
@@ -39,7 +45,26 @@ void Alarm::retry_in_vain_at(Time time) {
 
 void Alarm::leave_queue() {
     queue_.mark_unset(*this);
-    queue_.heap_of(*this).remove(rank_);
+    is_on_shortlist_ ? queue_.shortlist_.remove(rank_) : queue_.heap_of(*this).remove(rank_);
+}
+
+Alarm* WakeQueue::next_of_all() {
+    soon_.close_gap();
+    timers_.close_gap();
+    if (shortlist_.size() + soon_.size() + timers_.size() == in_vain_) {
+        return nullptr;
+    }
+    Entry first = soon_.size() > 0 ? soon_.front() : Entry{never, 0};
+    first = timers_.size() > 0 && !first.before(timers_.front()) ? timers_.front() : first;
+    heaps_due_ = first.due;
+    return alarms_[(shortlist_.size() > 0 && !first.before(shortlist_.front()) ? shortlist_.front() : first).seat()];
+}
+
+void WakeQueue::Shortlist::remove(std::uint64_t rank) {
+    Entry carried = entries_[size_];
+    for (std::size_t place = --size_; carried.rank != rank; --place) {
+        std::swap(carried, entries_[place]);
+    }
 }
 
 inline void WakeQueue::Heap::put(std::size_t place, Entry entry) {

@@ -2,6 +2,7 @@
 // changes when an unrelated event is added; here it is fixed: by time, then by the alarms' ranks.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <vector>
@@ -61,6 +62,7 @@ private:
     WakeQueue& queue_;
     std::function<void()> action_;
     Kind kind_;
+    bool is_on_shortlist_ = false;
     std::uint64_t rank_;
     Time due_ = never;
     std::uint64_t vain_epoch_ = 0;
@@ -78,19 +80,16 @@ public:
 
     /// The alarm that rings next, or null when nothing that is left can make progress.
     [[nodiscard]] Alarm* next() {
-        soon_.close_gap();
-        timers_.close_gap();
-        if (soon_.size() + timers_.size() == in_vain_) {
-            return nullptr;
+        if (shortlist_.front().due < heaps_due_ && in_vain_ == 0) [[likely]] {
+            return alarms_[shortlist_.front().seat()];
         }
-        const bool timer_first = timers_.size() > 0 && (soon_.size() == 0 || timers_.front().before(soon_.front()));
-        return alarms_[(timer_first ? timers_ : soon_).front().seat()];
+        return next_of_all();
     }
     /// Advances time to `alarm`, which must be `next()`, and runs its action.
     void ring(Alarm& alarm) {
         now_ = alarm.due_;
         ++events_;
-        heap_of(alarm).remove_front();
+        alarm.is_on_shortlist_ ? shortlist_.remove_front() : heap_of(alarm).remove_front();
         mark_unset(alarm);
         if (alarm.kind_ == Alarm::Kind::thread) {
             ++epoch_;
@@ -115,6 +114,27 @@ private:
         [[nodiscard]] bool before(Entry other) const {
             return due.count() < other.due.count() + (rank < other.rank ? 1 : 0);  // with no branch to mispredict
         }
+    };
+    /// A few entries in order. A small system seldom has more alarms set, and for so few this is quicker than a heap.
+    class Shortlist {
+    public:
+        [[nodiscard]] bool is_full() const { return size_ + 1 == entries_.size(); }
+        [[nodiscard]] std::size_t size() const { return size_; }
+        /// It is due `never` if there is none.
+        [[nodiscard]] const Entry& front() const { return entries_[size_]; }
+        void add(Entry entry) {
+            std::size_t place = ++size_;
+            for (; entries_[place - 1].before(entry); --place) {
+                entries_[place] = entries_[place - 1];
+            }
+            entries_[place] = entry;
+        }
+        void remove_front() { --size_; }
+        void remove(std::uint64_t rank);
+
+    private:
+        std::size_t size_ = 0;
+        std::array<Entry, 24> entries_{{{never, 0}}};  ///< The latest first, behind one that stops each search.
     };
     /// The front is given up lazily: an alarm that has rung mostly sets another, which then takes its place.
     class Heap {
@@ -144,6 +164,7 @@ private:
         bool has_gap_ = false;
     };
 
+    Alarm* next_of_all();
     Heap& heap_of(const Alarm& alarm) { return alarm.kind_ == Alarm::Kind::timer ? timers_ : soon_; }
     void mark_unset(Alarm& alarm) {
         alarm.due_ = never;
@@ -153,7 +174,9 @@ private:
         }
     }
 
-    Heap soon_;
+    Shortlist shortlist_;
+    Time heaps_due_ = never;  ///< Nothing in the heaps is due earlier.
+    Heap soon_;               ///< What the shortlist has no room for.
     Heap timers_;
     Time now_{};
     std::uint64_t events_ = 0;

@@ -77,9 +77,9 @@ void Coalescer::interrupt(QueuePair& qp) {
 void Coalescer::on_reset(QueuePair& qp) {
     if (qp.open_cqe->count > 0) {
         policy_->on_closed(open_cqe_of(qp), now());
+        policy_.note_debt(qp.open_cqe.edit().awaits_wake, false);
     }
-    policy_.note_debt(qp.open_cqe.edit().awaits_wake, false);
-    qp.open_cqe.edit() = {};
+    qp.open_cqe.clear();
 }
 
 void Coalescer::close(QueuePair& qp) {

@@ -57,9 +57,9 @@ inline void add_ring_extents(const PageList& pages, std::uint64_t base, std::uin
 
 /// Reads at least one extent into `bytes`, as one group.
 inline void read_extents(pcie::Dma& dma, const Extents& extents, ByteSpan bytes, pcie::Purpose purpose,
-                         const pcie::ReadDone& done) {
+                         const pcie::ReadDone& done, host::KnownStart* start = nullptr) {
     for (const Extent& extent : extents) {
-        dma.read(extent.address, bytes.first(extent.length), {purpose, extent.relaxed},
+        dma.read(extent.address, bytes.first(extent.length), {purpose, extent.relaxed, start},
                  &extent == &extents.back() ? &done : nullptr);
         bytes = bytes.subspan(extent.length);
     }

@@ -90,17 +90,17 @@ public:
     Owned<SendRing, WqeFetcher> sq;
     Owned<RequesterState, Requester> requester;
     Owned<std::optional<Alarm>, Requester> transport_timer;
-    Owned<PacingState, Pacing> pacing;
+    Rare<PacingState, Pacing> pacing;
     Owned<CongestionState, Congestion> congestion;
     Owned<ResponseQueueState, ResponseQueue> responses;
     Owned<ResponderState, Responder> responder;
     Owned<MessageState, Placement> message;
-    Owned<AtomicState, AtomicUnit> atomic;
+    Rare<AtomicState, AtomicUnit> atomic;
     Owned<std::uint32_t, ReceiveEngine> lane;  ///< Where its packets are parked, or 0.
     Owned<wire::Psn, UnreliableReceiver> uc_expected;
     Owned<bool, PacketDispatcher> has_had_request;
     Owned<ReceiveRing, ReceiveQueues> rq;
-    Owned<FrameBatch, Coalescer> open_cqe;
+    Rare<FrameBatch, Coalescer> open_cqe;
 
     /// Measurement, which any block adds to and no model decides by.
     QpTally tally;

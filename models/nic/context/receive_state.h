@@ -43,8 +43,7 @@ struct Response {
     /// Whether it counts against max_dest_rd_atomic. Replies to duplicates do not, as the requester may have moved on.
     bool counted = false;
     bool started = false;
-    bool is_spare =
-        false;  ///< It answers a duplicate under selective repeat, and the requester may have no use for it.
+    bool is_spare = false;          ///< It answers a duplicate under selective repeat, and so may be needless.
     std::uint16_t source_port = 0;  ///< That of the request, if it asks for an echo.
     wire::Signals signals;
     Sge remaining;

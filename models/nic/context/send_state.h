@@ -69,11 +69,13 @@ struct ArbitrationState {
 
 struct PacingState {
     [[nodiscard]] bool is_limited() const { return rate != BitRate{}; }
+    /// When its present wait ends, if that is known.
+    [[nodiscard]] Time release() const { return timer ? timer->due() : never; }
 
     BitRate rate;
-    bool awaits_wake = false;  ///< The rate limiter has not said when it will release the QP.
-    Time held_or_woken{};      ///< For measurement: when that wait began, or else when the last such wait ended.
-    std::optional<Alarm> timer;
+    bool awaits_wake = false;    ///< The rate limiter has not said when it will release the QP.
+    Time held_or_woken{};        ///< For measurement: when that wait began, or else when the last such wait ended.
+    std::optional<Alarm> timer;  ///< Once it has had a limit.
 };
 
 /// What a QP has once congestion control has taken it on.

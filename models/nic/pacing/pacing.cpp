@@ -23,20 +23,14 @@ Pacing::Pacing(const sc_core::sc_module_name& module_name, Chip& chip)
         });
 }
 
-void Pacing::on_create(QueuePair& qp) {
-    if (std::optional<Alarm>& timer = qp.pacing.edit().timer; !timer) {
-        timer.emplace(
-            qp.ranks[QpTimer::pacing], [this, &qp] { send->notice(qp); }, Alarm::Kind::timer);
-    }
-}
-
 void Pacing::on_reset(QueuePair& qp) {
     end_wait(qp);
     remove_limit(qp);
 }
 
 void Pacing::remove_limit(QueuePair& qp) {
-    if (std::exchange(qp.pacing.edit().rate, {}) != BitRate{}) {
+    if (qp.pacing->is_limited()) {
+        qp.pacing.edit().rate = {};
         limiter_->remove(qp.number);
     }
 }
@@ -59,7 +53,12 @@ void Pacing::on_modify(QueuePair& qp, abi::QpState /*before*/) {
     if (rate == BitRate{}) {
         remove_limit(qp);
     } else {
-        qp.pacing.edit().rate = rate;
+        PacingState& state = qp.pacing.edit();
+        state.rate = rate;
+        if (!state.timer) {
+            state.timer.emplace(
+                qp.ranks[QpTimer::pacing], [this, &qp] { send->notice(qp); }, Alarm::Kind::timer);
+        }
         limiter_->set_limit(qp.number, {rate, Bytes{burst}, Bytes{packet}}, now());
     }
     chip_.scope.trace(TraceKind::packet, "pace qp={:#x} entry={} kbps={} burst_packets={}", qp.number,
@@ -69,8 +68,10 @@ void Pacing::on_modify(QueuePair& qp, abi::QpState /*before*/) {
 }
 
 void Pacing::end_wait(QueuePair& qp) {
-    qp.pacing.edit().timer->cancel();
-    note_release(qp);
+    if (qp.pacing->timer) {
+        qp.pacing.edit().timer->cancel();
+        note_release(qp);
+    }
 }
 
 void Pacing::note_release(QueuePair& qp) {
@@ -83,7 +84,7 @@ void Pacing::note_release(QueuePair& qp) {
 void Pacing::on_wake(std::uint32_t number) {
     if (QueuePair* qp = chip_.qps.find(number)) {
         // The wait was counted up to the time that the limiter gave, which it may now bring forward.
-        const Time due = qp->pacing->timer->due();
+        const Time due = qp->pacing->release();
         qp->tally.paced -= due != never ? due - now() : Time{};
         end_wait(*qp);
         send->notice(*qp);

@@ -22,7 +22,6 @@ public:
     bool permits(QueuePair& qp) override;
     Charged charge(QueuePair& qp, std::uint32_t frame_size) override;
 
-    void on_create(QueuePair& qp) override;
     void on_reset(QueuePair& qp) override;
     void on_modify(QueuePair& qp, abi::QpState before) override;
     void on_error(QueuePair& qp) override { end_wait(qp); }

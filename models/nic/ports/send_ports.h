@@ -47,6 +47,7 @@ public:
 struct Outgoing {
     fabric::FramePtr frame;
     ByteSpan payload;
+    host::KnownStart known;  ///< Of the payload.
     Extents extents;
     Ticket ticket = 0;  ///< For its context and translations.
     bool is_response = false;

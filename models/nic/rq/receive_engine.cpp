@@ -47,7 +47,7 @@ void ReceiveEngine::on_frame(fabric::FramePtr frame) {
         ++oversize_;
         return;
     }
-    const std::uint8_t priority = wire::priority_of(frame->bytes());
+    const std::uint8_t priority = wire::priority_of(frame->headers());
     const bool admitted = buffer_.admit(Bytes{frame->size()}, priority);
     port->hold_off(buffer_.paused());
     if (admitted) {
@@ -79,10 +79,10 @@ void ReceiveEngine::enqueue(fabric::FramePtr frame, Origin origin, std::uint8_t 
     if (origin != Origin::wire && chip_.scope.tracing()) {
         chip_.scope.trace(TraceKind::packet, "loop {}", wire::describe(frame->bytes()));
     }
-    const std::optional<std::uint32_t> number = wire::destination_qp_of(frame->bytes());
+    const std::optional<std::uint32_t> number = wire::destination_qp_of(frame->headers());
     chip_.qps.prefetch(number.value_or(0));
     QueuePair* qp = chip_.addressee(number.value_or(0));
-    const bool is_roce = number && is_for_this_port(frame->bytes());
+    const bool is_roce = number && is_for_this_port(frame->headers());
     ++arrivals_;
     if (steers_ahead_ && !is_roce) {
         steering->start(arrivals_, frame->bytes());
@@ -189,7 +189,7 @@ bool ReceiveEngine::has_translations(const Extents& extents) {
 inline bool ReceiveEngine::dispatch(const Waiting& waiting) {
     const fabric::Frame& frame = *waiting.frame;
     Incoming incoming;
-    switch (is_for_this_port(frame.bytes()) ? wire::decode(frame.bytes(), incoming.packet) : wire::Verdict::not_roce) {
+    switch (is_for_this_port(frame.headers()) ? frame.decode(incoming.packet) : wire::Verdict::not_roce) {
         case wire::Verdict::trimmed:
             ++trimmed_;
             incoming.is_trimmed = true;

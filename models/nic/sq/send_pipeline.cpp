@@ -7,12 +7,14 @@ void SendEngine::begin_packet(Outgoing& packet, wire::RoceHeaders headers, std::
     headers.ip_id = ip_id_++;
     packet.frame = fabric::make_frame(chip_.frames, wire::frame_size(headers, payload_size));
     packet.payload = wire::encode(headers, payload_size, packet.frame->bytes());
+    packet.known = {packet.payload.data()};
 }
 
 void SendEngine::begin_raw_frame(Outgoing& packet, std::uint32_t size) {
     packet.frame = fabric::make_frame(chip_.frames, std::max(size, wire::min_frame));
     std::fill_n(packet.frame->bytes().begin(), wire::min_frame, 0);
     packet.payload = packet.frame->bytes().first(size);
+    packet.known = {};
 }
 
 void SendEngine::on_looked_up(Pool<Outgoing>::Handle packet) {
@@ -34,7 +36,8 @@ inline void SendEngine::gather(Outgoing& packet) {
         gather_from_chip(packet);
     } else {
         reading_.push(&packet);
-        read_extents(*dma.operator->(), packet.extents, packet.payload, pcie::Purpose::payload, payload_read_);
+        read_extents(*dma.operator->(), packet.extents, packet.payload, pcie::Purpose::payload, payload_read_,
+                     &packet.known);
     }
 }
 
@@ -91,7 +94,7 @@ void SendEngine::hand_over(Outgoing& packet) {
         queue.departures.push({queue.handed_over, packet.qp, packet.end_psn, packet.piece});
     }
     if (abi::is_roce(qp->context().type)) {
-        wire::seal(frame->bytes());
+        frame->seal_when_seen(packet.payload, packet.known.bytes);
     }
     const Time ready = through_datapath(*frame, packet.gathered);
     if (packet.loops_a_copy) {
@@ -156,7 +159,7 @@ void SendEngine::send_at_once(const wire::RoceHeaders& headers, ByteView telemet
     if (!telemetry.empty()) {
         copy_bytes(telemetry, wire::telemetry_in(packet.frame->bytes(), wire::Telemetry::echoed));
     }
-    wire::seal(packet.frame->bytes());
+    packet.frame->seal_when_seen(packet.payload, {});
     packet.frame->passage.chosen = ready - chip_.delays.ack;
     packet.frame->service = chip_.delays.ack;
     transmit(std::move(packet.frame), priority, ready, fabric::Urgency::acknowledgement);

@@ -368,7 +368,7 @@ std::string Requester::waits_for(const QueuePair& qp) {
     if (qp.state() == abi::QpState::sq_drain) {
         return "its move from SQD back to RTS";
     }
-    return qp.pacing->awaits_wake || qp.pacing->timer->due() != never ? "its rate limit" : "its turn to send";
+    return qp.pacing->awaits_wake || qp.pacing->release() != never ? "its rate limit" : "its turn to send";
 }
 
 }  // namespace rnicsim::nic
