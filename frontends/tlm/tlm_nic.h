@@ -1,5 +1,5 @@
 // The NIC with its firmware, PCIe function and Ethernet port, for a platform that is not rnicsim's.
-// docs/extending.md describes the sockets. They take blocking transport; there is no DMI and no debug transport.
+// docs/tlm.md describes the sockets. They take blocking transport; there is no DMI and no debug transport.
 #pragma once
 
 #include <cstdint>

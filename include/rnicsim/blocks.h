@@ -1,4 +1,4 @@
-// For an rnicsim with blocks of your own. docs/extending.md describes the interfaces, and each has its contract in its
+// For an rnicsim with blocks of your own. docs/blocks.md describes the interfaces, and each has its contract in its
 // header.
 #pragma once
 
