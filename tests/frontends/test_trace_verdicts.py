@@ -7,7 +7,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 import pytest
-from conftest import ROOT, Simulator, command, fault, flow
+from conftest import ROOT, SIZES, Simulator, command, fault, flow, table
 
 RECOMMENDED = ["--tolerance", "2us", "--only", "verb,packet,cqe"]
 SCENARIOS = sorted(path.stem for path in (ROOT / "traces").glob("*.toml"))
@@ -158,6 +158,15 @@ def test_a_reference_is_the_same_in_every_folder(tmp_path: Path) -> None:
         (place / "s.toml").write_text(f'profile = "p.toml"\n[[program]]\ncommand = "cat {place}/p.toml"\n')
         assert command("trace", "update", "s.toml", folder=place).returncode == 0
     assert (tmp_path / "a/traces/s.trace").read_text() == (tmp_path / "deeper/b/traces/s.trace").read_text()
+
+
+def test_a_reference_names_a_topology_and_a_distribution_without_their_folders(tmp_path: Path) -> None:
+    (tmp_path / "net.txt").write_text("3 1 2\n2\n0 2 100Gbps 1us 0\n1 2 100Gbps 1us 0\n")
+    (tmp_path / "s.toml").write_text('[fabric]\ntopology = "file"\nfile = "net.txt"\n'
+                                     + table("traffic", name="t", cdf=str(SIZES), load=0.3, duration="30us"))
+    assert command("trace", "update", "s.toml", folder=tmp_path).returncode == 0
+    text = (tmp_path / "traces/s.trace").read_text()
+    assert '"fabric.file": "net.txt"' in text and f'"traffic.t.cdf": "{SIZES.name}"' in text
 
 
 def test_set_up_is_compared_by_order_and_values(folder: Path) -> None:

@@ -26,11 +26,13 @@ std::string without_folders(std::string command) {
     return command;
 }
 
+bool is_path(std::string_view key) { return key == "profile" || key == "fabric.file" || key == "file" || key == "cdf"; }
+
 /// The values as a heading stores them, with `prefix` before each key.
 void add_values(KeyedTexts& settings, const std::string& prefix, const std::vector<Parameter>& parameters) {
     for (const Parameter& parameter : parameters) {
         std::string value = parameter.get();
-        if (parameter.key == "profile" || parameter.key == "file") {
+        if (is_path(parameter.key)) {
             value = std::filesystem::path{value}.filename();
         } else if (parameter.key == "command") {
             value = without_folders(value);
