@@ -3,6 +3,7 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <array>
 #include <fstream>
 #include <sstream>
 
@@ -120,8 +121,10 @@ private:
 
     /// The `min` and `max` of a distribution are results, not bounds.
     static bool is_bounds(std::string_view key, const toml::table& table) {
-        const bool distribution = key.ends_with(".latency_ns") || key.ends_with(".delivery_ns") ||
-                                  key.ends_with(".post_delay_ns") || key.ends_with(".round_trip_ns");
+        constexpr std::array distributions{".latency_ns",    ".delivery_ns",   ".post_delay_ns",
+                                           ".round_trip_ns", ".completion_ns", ".slowdown"};
+        const bool distribution =
+            std::ranges::any_of(distributions, [&](std::string_view ending) { return key.ends_with(ending); });
         return !distribution && (table["min"].is_number() || table["max"].is_number());
     }
 

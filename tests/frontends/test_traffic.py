@@ -270,3 +270,10 @@ def test_a_sweep_draws_both_kinds_keeps_the_files_and_sees_a_new_cdf(tmp_path: P
     sweep("--out", "1")
     assert len({json.loads(file.read_text())["traffic"]["t"]["flows"]
                 for file in tmp_path.glob("[1a]*/points/*/results.json")}) == 4
+
+
+def test_the_extremes_of_a_distribution_may_be_expected_by_dotted_keys(run: Simulator) -> None:
+    expected = "[expect]\ntraffic.t.slowdown.max = 99\ntraffic.t.completion_ns.min = 1"
+    errors = run(listed(run, [(0, 1, 1000, 0)]) + expected, status=1).stderr
+    assert "traffic.t.slowdown.max" in errors and "traffic.t.completion_ns.min" in errors
+    assert "no such result" not in errors
