@@ -51,8 +51,7 @@ Status modify_eq(Objects& objects, Command& command) {
 }
 
 Status query_eq(Objects& objects, Command& command) {
-    return objects.eqs.has(command.object) ? command.answer(objects.eqs.at(command.object).context)
-                                           : Status::bad_resource;
+    return query(objects.eqs, command, [](const auto& eq) { return eq.context; });
 }
 
 Status destroy_eq(Objects& objects, Command& command) {
@@ -124,7 +123,7 @@ Status resize_cq(Objects& objects, Command& command) {
 }
 
 Status query_cq(Objects& objects, Command& command) {
-    return objects.cqs.has(command.object) ? command.answer(cq_of(objects, command).context) : Status::bad_resource;
+    return query(objects.cqs, command, [](const auto& cq) { return cq.context.context; });
 }
 
 Status destroy_cq(Objects& objects, Command& command) {

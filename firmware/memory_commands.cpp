@@ -54,8 +54,7 @@ Status create_pd(Objects& objects, Command& command) { return add_to(objects.pds
 Status destroy_pd(Objects& objects, Command& command) { return remove_from(objects.pds, command); }
 
 Status query_pd(Objects& objects, Command& command) {
-    const auto* pd = objects.pds.find(command.object);
-    return pd != nullptr ? command.answer(abi::PdContext{pd->users}) : Status::bad_resource;
+    return query(objects.pds, command, [](const auto& pd) { return abi::PdContext{pd.users}; });
 }
 
 Status create_mkey(Objects& objects, Command& command) {

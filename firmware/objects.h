@@ -85,6 +85,13 @@ abi::Status may_remove(ObjectTable<Context>& table, std::uint32_t number) {
     return table.at(number).users > 0 ? abi::Status::resource_busy : abi::Status::ok;
 }
 
+/// Answers with what `reply_of` makes of the object that the command names.
+template <class Context, class Reply>
+abi::Status query(ObjectTable<Context>& table, Command& command, const Reply& reply_of) {
+    const auto* object = table.find(command.object);
+    return object != nullptr ? command.answer(reply_of(*object)) : abi::Status::bad_resource;
+}
+
 using Handler = abi::Status(Objects&, Command&);
 
 Handler query_port, set_address, attach_to_group, detach_from_group;

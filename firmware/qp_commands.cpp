@@ -98,7 +98,7 @@ Status modify_qp(Objects& objects, Command& command) {
 }
 
 Status query_qp(Objects& objects, Command& command) {
-    return objects.qps.has(command.object) ? command.answer(objects.nic.read_qp(command.object)) : Status::bad_resource;
+    return query(objects.qps, command, [&](const auto& /*qp*/) { return objects.nic.read_qp(command.object); });
 }
 
 Status arm_shared_queue(Objects& objects, Command& command) {
