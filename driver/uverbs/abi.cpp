@@ -4,6 +4,7 @@
 
 #include <sstream>
 
+#include "driver/uverbs/qp_fields.h"
 #include "sim/base/units.h"
 
 namespace rnicsim::driver::uverbs {
@@ -27,23 +28,10 @@ void pair_path(Verbs& verbs, Kernel& kernel, Route& route) {
 
 template <class Verbs, class Kernel>
 void pair_qp(Verbs& verbs, Kernel& kernel) {
-    pair(verbs.qp_state, kernel.qp_state);
+    pair_qp_fields(verbs, kernel);
     pair(verbs.cur_qp_state, kernel.cur_qp_state);
-    pair(verbs.path_mtu, kernel.path_mtu);
     pair(verbs.path_mig_state, kernel.path_mig_state);
-    pair(verbs.rq_psn, kernel.rq_psn);
-    pair(verbs.sq_psn, kernel.sq_psn);
-    pair(verbs.dest_qp_num, kernel.dest_qp_num);
-    pair(verbs.qp_access_flags, kernel.qp_access_flags);
     pair(verbs.pkey_index, kernel.pkey_index);
-    pair(verbs.max_rd_atomic, kernel.max_rd_atomic);
-    pair(verbs.max_dest_rd_atomic, kernel.max_dest_rd_atomic);
-    pair(verbs.min_rnr_timer, kernel.min_rnr_timer);
-    pair(verbs.port_num, kernel.port_num);
-    pair(verbs.timeout, kernel.timeout);
-    pair(verbs.retry_cnt, kernel.retry_cnt);
-    pair(verbs.rnr_retry, kernel.rnr_retry);
-    pair(verbs.qkey, kernel.qkey);
     pair_path(verbs.ah_attr, kernel.dest, kernel.dest);
 }
 

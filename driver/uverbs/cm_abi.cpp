@@ -1,6 +1,6 @@
 #include "driver/uverbs/cm_abi.h"
 
-#include "driver/uverbs/abi.h"
+#include "driver/uverbs/qp_fields.h"
 
 namespace rnicsim::driver::uverbs {
 namespace {
@@ -50,22 +50,8 @@ void pair_event(Event& event, Kernel& kernel, bool datagrams) {
 
 template <class Change, class Kernel>
 void pair_change(Change& change, Kernel& kernel) {
-    auto& verbs = change.attributes;
     pair(change.mask, kernel.qp_attr_mask);
-    pair(verbs.qp_state, kernel.qp_state);
-    pair(verbs.path_mtu, kernel.path_mtu);
-    pair(verbs.qkey, kernel.qkey);
-    pair(verbs.rq_psn, kernel.rq_psn);
-    pair(verbs.sq_psn, kernel.sq_psn);
-    pair(verbs.dest_qp_num, kernel.dest_qp_num);
-    pair(verbs.qp_access_flags, kernel.qp_access_flags);
-    pair(verbs.max_rd_atomic, kernel.max_rd_atomic);
-    pair(verbs.max_dest_rd_atomic, kernel.max_dest_rd_atomic);
-    pair(verbs.min_rnr_timer, kernel.min_rnr_timer);
-    pair(verbs.port_num, kernel.port_num);
-    pair(verbs.timeout, kernel.timeout);
-    pair(verbs.retry_cnt, kernel.retry_cnt);
-    pair(verbs.rnr_retry, kernel.rnr_retry);
+    pair_qp_fields(change.attributes, kernel);
 }
 
 }  // namespace
