@@ -7,7 +7,6 @@
 
 #include "frontends/preload/calls/ids.h"
 #include "frontends/preload/calls/system_call.h"
-#include "frontends/preload/calls/tokens.h"
 #include "frontends/preload/calls/usage.h"
 
 namespace rnicsim::preload {

@@ -6,7 +6,6 @@
 #include <climits>
 
 #include "frontends/preload/calls/system_call.h"
-#include "frontends/preload/calls/tokens.h"
 #include "frontends/preload/text.h"
 
 namespace rnicsim::preload {

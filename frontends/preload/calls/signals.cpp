@@ -49,6 +49,16 @@ bool& has_signalfd() {
 
 Mask& mask_in(ucontext_t& context) { return context.uc_sigmask.__val[0]; }
 
+/// Puts simulated ids in what a signal says of its sender.
+void disguise(int signal, std::int32_t& code, std::int32_t& sender) {
+    code = code == passed_on_kill ? SI_USER : code;
+    // Where the code has no sender, these bytes hold an address or a timer, which is not a process's id.
+    const bool has_sender = code > 0 ? signal == SIGCHLD : code != SI_TIMER && code != SI_SIGIO;
+    if (has_sender && sender < first_pid) {
+        sender = simulated_pid_of(sender);
+    }
+}
+
 void call_handler(int signal, siginfo_t* info, void* context) {
     const Action action = action_of(signal);
     if ((action.flags & SA_RESETHAND) != 0) {
@@ -195,15 +205,6 @@ int take_signals(const Wait& wait) {
             blocked, [](const void* /*nothing*/) { return 0L; }, nullptr, ignored);
     }
     return error;
-}
-
-void disguise(int signal, std::int32_t& code, std::int32_t& sender) {
-    code = code == passed_on_kill ? SI_USER : code;
-    // Where the code has no sender, these bytes hold an address or a timer, which is not a process's id.
-    const bool has_sender = code > 0 ? signal == SIGCHLD : code != SI_TIMER && code != SI_SIGIO;
-    if (has_sender && sender < first_pid) {
-        sender = simulated_pid_of(sender);
-    }
 }
 
 void disguise_read_signals(int descriptor, std::span<char> bytes) {

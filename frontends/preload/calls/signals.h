@@ -15,8 +15,6 @@ void pass_to_program(int signal, siginfo_t* info, ucontext_t* context);
 int take_signals(const Wait& wait);
 /// Runs `body` with the program's own mask in force, and so with its handlers.
 void let_signals_in(Mask mask, long (*body)(const void*), const void* argument, long& result);
-/// Puts simulated ids in what a signal says of its sender.
-void disguise(int signal, std::int32_t& code, std::int32_t& sender);
 /// Patches what has been read, if the descriptor is a signalfd.
 void disguise_read_signals(int descriptor, std::span<char> bytes);
 

@@ -5,7 +5,6 @@
 #include <sys/sysmacros.h>
 
 #include <climits>
-#include <cstring>
 #include <numeric>
 
 #include "frontends/preload/calls/local_names.h"

@@ -101,10 +101,10 @@ int post(Op op, const void* queue, Request* first, Request** bad) {
     return error;
 }
 
-/// Each file fills in the calls that <infiniband/verbs.h> makes through the context.
 /// A parent domain cannot be deallocated while it has QPs.
 void count_user(ibv_pd* given, int change);
 
+/// Each file fills in the calls that <infiniband/verbs.h> makes through the context.
 void add_memory_verbs(verbs_context& context);
 void add_completion_verbs(verbs_context& context);
 void add_queue_verbs(verbs_context& context);
