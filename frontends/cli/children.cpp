@@ -13,7 +13,6 @@
 #include <cstring>
 #include <list>
 #include <optional>
-#include <system_error>
 
 #include "frontends/cli/progress.h"
 #include "frontends/exec/descriptor.h"
@@ -21,13 +20,6 @@
 
 namespace rnicsim::cli {
 namespace {
-
-int or_throw(int result, const char* what) {
-    if (result < 0) {
-        throw std::system_error{errno, std::generic_category(), what};
-    }
-    return result;
-}
 
 unsigned usable_cores() {
     cpu_set_t cores{};
@@ -40,7 +32,7 @@ class KeptOutput : NonMovable {
 public:
     KeptOutput() {
         std::array<int, 2> ends{};
-        or_throw(pipe2(ends.data(), O_CLOEXEC), "cannot start a process; try fewer --jobs");
+        exec::checked(pipe2(ends.data(), O_CLOEXEC), "cannot start a process; try fewer --jobs");
         reading_ = exec::Descriptor{ends[0]};
         writing_ = exec::Descriptor{ends[1]};
         fcntl(reading_.get(), F_SETFL, O_NONBLOCK);
@@ -82,7 +74,7 @@ public:
         sigemptyset(&only_);
         sigaddset(&only_, SIGCHLD);
         sigprocmask(SIG_BLOCK, &only_, nullptr);
-        pending_ = exec::Descriptor{or_throw(signalfd(-1, &only_, SFD_NONBLOCK | SFD_CLOEXEC), "signalfd")};
+        pending_ = exec::Descriptor{exec::checked(signalfd(-1, &only_, SFD_NONBLOCK | SFD_CLOEXEC), "signalfd")};
     }
     ~ChildSignal() { release(); }
 
@@ -104,7 +96,7 @@ class Worker : NonMovable {
 public:
     Worker(const Batch& batch, std::size_t position, const ChildSignal& signal) : index{position} {
         std::fflush(nullptr);
-        id_ = or_throw(fork(), "cannot start a process; try fewer --jobs");
+        id_ = exec::checked(fork(), "cannot start a process; try fewer --jobs");
         if (id_ == 0) {
             prctl(PR_SET_PDEATHSIG, SIGTERM);
             signal.release();

@@ -22,10 +22,13 @@ void add_overrides(CLI::App& command, std::vector<std::string>& overrides) {
         ->allow_extra_args(false);
 }
 
-CLI::IsMember is_recording() {
+void add_recordings(CLI::App& command, std::vector<std::string>& recordings, const std::string& help) {
     std::vector<std::string> names(rnicsim::record::all.size());
     std::ranges::transform(rnicsim::record::all, names.begin(), &rnicsim::RecordingKind::name);
-    return CLI::IsMember(names);
+    command.add_option("--record", recordings, help)
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->check(CLI::IsMember(names));
 }
 
 CLI::App* add_run_options(CLI::App* command, RunOptions& options) {
@@ -34,13 +37,9 @@ CLI::App* add_run_options(CLI::App* command, RunOptions& options) {
         ->add_option("--out", options.out,
                      "Write results.json, config.toml, report.html and any recordings to this folder")
         ->type_name("DIR");
-    command
-        ->add_option(
-            "--record", options.recordings,
-            "Recordings to make, separated by commas. They go to the folder of --out, or to rnicsim-out without it")
-        ->delimiter(',')
-        ->allow_extra_args(false)
-        ->check(is_recording());
+    add_recordings(
+        *command, options.recordings,
+        "Recordings to make, separated by commas. They go to the folder of --out, or to rnicsim-out without it");
     return command;
 }
 
@@ -103,13 +102,9 @@ CLI::App* add_sweep(CLI::App& app, SweepOptions& options) {
                      "is resumed")
         ->type_name("DIR")
         ->required();
-    command
-        ->add_option(
-            "--record", options.each.recordings,
-            "Recordings to make for each point of the sweep, separated by commas. They go to the point's folder")
-        ->delimiter(',')
-        ->allow_extra_args(false)
-        ->check(is_recording());
+    add_recordings(
+        *command, options.each.recordings,
+        "Recordings to make for each point of the sweep, separated by commas. They go to the point's folder");
     add_jobs(*command, options.jobs);
     CLI::Option* shard =
         command

@@ -7,7 +7,7 @@
 
 namespace rnicsim {
 
-/// Is the `rnicsim` command, with the policies that have been registered. Call it from `sc_main`, and return its
+/// Is the `rnicsim` command, with the blocks that have been registered. Call it from `sc_main`, and return its
 /// status.
 int command_line(int argc, char* argv[], const char* preload_library = RNICSIM_PRELOAD_LIBRARY);
 

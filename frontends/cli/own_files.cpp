@@ -8,6 +8,7 @@
 #include "frontends/cli/digest.h"
 #include "frontends/cli/output_file.h"
 #include "frontends/cli/trace/reader.h"
+#include "frontends/report/report.h"
 #include "frontends/report/results.h"
 #include "frontends/scenario/recordings.h"
 #include "sim/base/bytes.h"
@@ -22,8 +23,6 @@ constexpr std::size_t head_length = 4096;
 constexpr std::string_view seal_start = "<!-- rnicsim comparison ";
 
 bool has_text(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
-
-bool is_empty_file(const fs::path& file) { return is_plain_file(file) && fs::is_empty(file); }
 
 /// With these keys, and laid out to the byte as rnicsim does it.
 bool is_own_json(const fs::path& file, std::initializer_list<const char*> keys) {
@@ -47,10 +46,7 @@ bool is_own_config(const fs::path& file) {
         return false;
     }
     if (const fs::path report = file.parent_path() / "report.html"; is_own_report(report)) {
-        std::string page = text_in(report);
-        page.erase(0, page.find('>', page.find(R"(<script id="data")")) + 1);
-        const Json data = Json::parse(page.substr(0, page.find("</script>")), nullptr, false);
-        if (data.contains("config")) {
+        if (const Json data = data_of_page(report); data.contains("config")) {
             return data.at("config") == text;
         }
     }
@@ -99,6 +95,8 @@ bool is_plain_file(const fs::path& file) {
     std::error_code ignored;
     return is_regular_file(symlink_status(file, ignored));
 }
+
+bool is_empty_file(const fs::path& file) { return is_plain_file(file) && fs::is_empty(file); }
 
 std::string text_in(const fs::path& file, std::size_t most) {
     std::error_code error;

@@ -27,6 +27,7 @@ void check_replaceable(const std::filesystem::path& file, bool is_own);
 
 /// Not a symbolic link, since rnicsim makes none.
 bool is_plain_file(const std::filesystem::path& file);
+bool is_empty_file(const std::filesystem::path& file);
 /// Empty unless it is a plain file.
 std::string text_in(const std::filesystem::path& file, std::size_t most = 1U << 28U);
 

@@ -22,8 +22,7 @@ void require_reached(ssize_t moved) {
     if (moved < 0 && errno == EIO) {
         throw std::runtime_error{
             "the NIC needs registered pages of a shared mapping that the program has protected or cut off, and Linux "
-            "does "
-            "not let the simulator reach those"};
+            "does not let the simulator reach those"};
     }
 }
 

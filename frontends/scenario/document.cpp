@@ -53,6 +53,10 @@ const std::vector<std::string>& table_kinds() {
 
 bool is_table_kind(std::string_view key) { return std::ranges::count(table_kinds(), key) > 0; }
 
+std::string shared_key_of(const std::string& key) {
+    return key.starts_with(host_prefix) ? key.substr(key.find('.', host_prefix.size()) + 1) : key;
+}
+
 std::size_t end_of_key(std::string_view assignment) {
     const std::size_t dot = assignment.find('.');
     std::size_t name = dot != std::string_view::npos && is_table_kind(assignment.substr(0, dot)) ? dot + 1 : 0;

@@ -9,6 +9,11 @@ namespace rnicsim {
 const std::vector<std::string>& table_kinds();
 bool is_table_kind(std::string_view key);
 
+/// What begins a key of a single host: `host.NAME.KEY`.
+inline constexpr std::string_view host_prefix = "host.";
+/// The key that all hosts share, for one of a single host. Any other key stays as it is.
+std::string shared_key_of(const std::string& key);
+
 struct Document {
     Settings general;
     std::vector<TableSettings> tables;

@@ -1,7 +1,5 @@
 #include "frontends/scenario/program_tables.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "frontends/exec/command.h"

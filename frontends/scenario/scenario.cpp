@@ -15,7 +15,6 @@
 namespace rnicsim {
 namespace {
 
-constexpr std::string_view host_prefix = "host.";
 constexpr const char* from_commands = "the commands";
 
 std::string profile_names() {
@@ -105,9 +104,7 @@ std::map<std::string, std::string> values_of(const Settings& profile) {
         values[parameter.key] = parameter.get();
     }
     for (const Setting& setting : profile) {
-        const std::size_t start =
-            setting.key.starts_with(host_prefix) ? setting.key.find('.', host_prefix.size()) + 1 : 0;
-        const Parameter& parameter = *schema.find(setting.key.substr(start));
+        const Parameter& parameter = *schema.find(shared_key_of(setting.key));
         parameter.set(setting.value);
         values[setting.key] = parameter.get();
     }

@@ -6,6 +6,7 @@
 #include "frontends/cli/output_folder.h"
 #include "frontends/report/report.h"
 #include "frontends/report/text_table.h"
+#include "frontends/scenario/document.h"
 #include "sim/base/printable.h"
 
 namespace rnicsim::cli {
@@ -19,11 +20,8 @@ struct Change {
 
 /// A host that has no value of its own has that of all hosts, and a status that did not occur counts 0.
 Json value_in(const std::map<std::string, Json>& values, const std::string& key) {
-    if (const auto found = values.find(key); found != values.end()) {
+    if (const auto found = values.find(values.contains(key) ? key : shared_key_of(key)); found != values.end()) {
         return found->second;
-    }
-    if (constexpr std::string_view host = "host."; key.starts_with(host)) {
-        return value_in(values, key.substr(key.find('.', host.size()) + 1));
     }
     return is_status_count(key) ? Json(0) : Json{};
 }

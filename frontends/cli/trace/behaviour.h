@@ -2,7 +2,6 @@
 // docs/traces.md has the rules.
 #pragma once
 
-#include <map>
 #include <set>
 
 #include "frontends/cli/trace/by_queue.h"

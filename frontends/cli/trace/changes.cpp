@@ -13,12 +13,6 @@
 namespace rnicsim::cli {
 namespace {
 
-/// The key that all hosts share, for one of a single host.
-std::string shared_key_of(const std::string& key) {
-    constexpr std::string_view host = "host.";
-    return key.starts_with(host) ? key.substr(key.find('.', host.size()) + 1) : key;
-}
-
 /// A host that has no value of its own has that of all hosts.
 const std::string* setting_in(const std::map<std::string, std::string>& settings, const std::string& key) {
     const auto found = settings.find(settings.contains(key) ? key : shared_key_of(key));

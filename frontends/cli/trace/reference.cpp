@@ -110,7 +110,7 @@ ExitStatus update_reference(const TraceOptions& options, const fs::path& file) {
         fmt::print("unchanged {}\n", reference.string());
     } else {
         trace.stage();
-        check_replaceable(target, is_trace(target) || (is_plain_file(target) && fs::is_empty(target)));
+        check_replaceable(target, is_trace(target) || is_empty_file(target));
         trace.publish();
         fmt::print("wrote {}{}\n", reference.string(),
                    scenario.profile == "frozen"
