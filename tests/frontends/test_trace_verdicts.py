@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 from conftest import ROOT, SIZES, Simulator, command, fault, flow, table
+from test_traces import check
 
 RECOMMENDED = ["--tolerance", "2us", "--only", "verb,packet,cqe"]
 SCENARIOS = sorted(path.stem for path in (ROOT / "traces").glob("*.toml"))
@@ -99,11 +100,6 @@ def folder(tmp_path: Path) -> Path:
     (tmp_path / "s.toml").write_text('profile = "frozen"\n' + flow(size="16KiB", count=4))
     assert command("trace", "update", "s.toml", folder=tmp_path).returncode == 0
     return tmp_path
-
-
-def check(folder: Path, *words: str) -> tuple[int, str]:
-    done = command("trace", "check", "s.toml", *words, folder=folder)
-    return done.returncode, done.stdout + done.stderr
 
 
 def edit(file: Path, pattern: str, replacement: str) -> None:

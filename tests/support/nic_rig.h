@@ -4,7 +4,9 @@
 
 #include "models/nic/control/qp_manager.h"
 #include "tests/support/catch.h"
-#include "tests/support/nic_fakes.h"
+#include "tests/support/fakes/common.h"
+#include "tests/support/fakes/receive.h"
+#include "tests/support/fakes/send.h"
 
 namespace rnicsim::nic::fake {
 

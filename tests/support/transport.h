@@ -28,6 +28,13 @@ inline std::vector<ibv_wc> drain(verbs::Cq& cq) {
     return all;
 }
 
+/// How long a request takes, which must succeed.
+inline Time time_to(Bench& bench, Side& side, const ibv_send_wr& request) {
+    const Time start = bench.now();
+    REQUIRE(side.perform(request) == IBV_WC_SUCCESS);
+    return bench.now() - start;
+}
+
 inline int move_to(verbs::Qp& qp, ibv_qp_state state) { return qp.modify({.qp_state = state}, IBV_QP_STATE); }
 
 /// Keeps the headers of the RoCE packets at a host's port.

@@ -2,15 +2,6 @@
 #include "tests/support/transport.h"
 
 namespace rnicsim::test {
-namespace {
-
-Time time_of(Bench& bench, Side& side, const ibv_send_wr& request) {
-    const Time start = bench.now();
-    REQUIRE(side.perform(request) == IBV_WC_SUCCESS);
-    return bench.now() - start;
-}
-
-}  // namespace
 
 TEST_CASE("a full cache gives up the line that was used longest ago and a dropped line makes room") {
     Counters counters;
@@ -37,7 +28,7 @@ TEST_CASE("a miss of a context costs a read over PCIe and writes another context
         Pair one{bench};
         Pair other{bench};
         const auto write_on = [&](Pair& pair) {
-            return time_of(bench, pair.client, pair.client.request(IBV_WR_RDMA_WRITE, pair.server, 8));
+            return time_to(bench, pair.client, pair.client.request(IBV_WR_RDMA_WRITE, pair.server, 8));
         };
         write_on(one);
         const std::uint64_t misses = bench.host(0).counter("qp_cache_misses");
@@ -57,7 +48,7 @@ TEST_CASE("a translation covers eight pages and misses again once it has been di
         [](Bench& bench, Side& client, Side& server) {
             const auto misses_of = [&](std::uint64_t page) {
                 const std::uint64_t before = bench.host(1).counter("translation_cache_misses");
-                time_of(bench, client, client.request(IBV_WR_RDMA_WRITE, server, 8, page * page_size));
+                time_to(bench, client, client.request(IBV_WR_RDMA_WRITE, server, 8, page * page_size));
                 return bench.host(1).counter("translation_cache_misses") - before;
             };
             CHECK(misses_of(16) == 1);

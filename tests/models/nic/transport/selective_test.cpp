@@ -17,13 +17,6 @@ void drop_nth(Bench& bench, const std::string& packet, std::uint64_t nth) {
     bench.faults().add({.kind = fabric::FaultParams::Kind::drop, .packet = packet, .nth = nth});
 }
 
-/// How long a request takes, which must succeed.
-Time time_to(Bench& bench, Side& side, const ibv_send_wr& request) {
-    const Time start = bench.now();
-    REQUIRE(side.perform(request) == IBV_WC_SUCCESS);
-    return bench.now() - start;
-}
-
 /// Resends a gap only once three packets have passed it, as TCP does.
 class ThreeDuplicates final : public nic::Recovery {
 public:
