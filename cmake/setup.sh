@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What run.sh, test.sh and .ci/run share: installing Debian packages, and building.
+# What run.sh, test.sh and .ci/run share: installing Debian packages, building and testing.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
@@ -40,6 +40,17 @@ build() (
     fi
     ninja -C "$folder" -j "$(nproc)" "$target" >&2
 )
+
+# build_and_ctest FOLDER [CMAKE OPTION]...
+build_and_ctest() {
+    build "$1" all -DRNICSIM_TESTS=ON -DRNICSIM_WERROR=ON "${@:2}"
+    ctest --test-dir "$root/$1" -j "$(nproc)" --output-on-failure --no-tests=error
+}
+
+# With Debian's own Python, which is the one that has its packages.
+run_pytest() {
+    /usr/bin/python3 -B -m pytest -q -rs -p no:cacheprovider -n "$(nproc)" --dist loadgroup "$@" "$root/tests/frontends"
+}
 
 # The benchmark's yardstick, which nothing else needs.
 build_baseline() {

@@ -8,7 +8,8 @@
 
 namespace rnicsim::driver {
 
-EthDriver::EthDriver(CoreDriver& core, EthParams params, std::uint32_t cores, FrameHandler deliver)
+EthDriver::EthDriver(CoreDriver& core, EthParams params, std::uint32_t cores, FrameHandler deliver,
+                     std::function<void()> on_interrupt)
     : core_{core},
       params_{std::move(params)},
       deliver_{std::move(deliver)},
@@ -17,9 +18,10 @@ EthDriver::EthDriver(CoreDriver& core, EthParams params, std::uint32_t cores, Fr
     for (std::uint32_t index = 0; index < params_.queues_for(cores); ++index) {
         queues_.push_back(std::make_unique<EthQueue>(EthQueue::Shared{core, params_, rings_, pd_, deliver_}, index));
     }
-    core.subscribe([this](abi::EventType type, std::uint32_t cq) {
+    core.subscribe([this, note = std::move(on_interrupt)](abi::EventType type, std::uint32_t cq) {
         for (const auto& queue : queues_) {
             if (type == abi::EventType::completion && queue->cq() == cq) {
+                note();
                 queue->on_event();
             }
         }

@@ -9,7 +9,10 @@ namespace rnicsim::driver {
 class EthDriver : NonMovable {
 public:
     /// Brings the interface up, which takes simulated time. Throws std::system_error if firmware refuses.
-    EthDriver(CoreDriver& core, EthParams params, std::uint32_t cores, FrameHandler deliver);
+    /// `on_interrupt` is for measurement, and is called in the handler of each of its interrupts.
+    EthDriver(
+        CoreDriver& core, EthParams params, std::uint32_t cores, FrameHandler deliver,
+        std::function<void()> on_interrupt = [] {});
 
     [[nodiscard]] std::vector<std::uint32_t> work_queues() const;
     /// Rewrites the indirection table, with a weight for each queue or none for round-robin. Returns an errno.

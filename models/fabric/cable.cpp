@@ -34,7 +34,8 @@ void Cable::carry_with_faults(FramePtr frame, Time time) {
     unsigned copies = 0;
     FrameFacts facts{frame->headers()};
     const Time now = queue_.now();
-    for (Fault* fault : faults_) {
+    const bool passes = up_ && sieve_.lets_pass(now, facts);
+    for (Fault* fault : std::span{faults_}.first(passes ? 0 : faults_.size())) {
         const FaultParams& params = fault->params();
         if (!up_) {
             if (params.kind == Kind::link_down && fault->is_active(now)) {

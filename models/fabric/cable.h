@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "models/fabric/fault.h"
+#include "models/fabric/fault_sieve.h"
 #include "models/fabric/frame.h"
 #include "models/fabric/params.h"
 #include "sim/kernel/module.h"
@@ -23,7 +23,12 @@ public:
 
     /// Faults act in the order in which they were attached.
     void attach(Fault& fault) { faults_.push_back(&fault); }
-    void detach(Fault& fault) { std::erase(faults_, &fault); }
+    void detach_faults() {
+        faults_.clear();
+        sieve_ = {};
+    }
+    /// It must have the group of each fault that hits frames.
+    FaultSieve& sieve() { return sieve_; }
     /// Takes the link down or brings it up, as its faults now say.
     void update_link();
     [[nodiscard]] bool is_up() const { return up_; }
@@ -43,6 +48,7 @@ private:
     Random random_;
     FramePool& frames_;
     std::vector<Fault*> faults_;
+    FaultSieve sieve_;
     bool up_ = true;
     std::uint64_t lost_ = 0;
     Time last_arrival_{};

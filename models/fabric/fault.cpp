@@ -30,6 +30,23 @@ FrameFacts::FrameFacts(ByteView frame) : size{length_of(frame)} {
     }
 }
 
+void FaultGroup::add(Fault& fault) {
+    members_.push_back(&fault);
+    fault.group_ = this;
+    fault.matched_ -= fault.enabled_ ? spared_ : 0;
+    to_spare_ = 0;
+}
+
+bool FaultGroup::look_ahead() {
+    to_spare_ = UINT64_MAX;
+    for (auto each = members_.begin(); each != members_.end() && to_spare_ > 0; ++each) {
+        if (const Fault& fault = **each; fault.enabled_ && fault.next_match_ != 0) {
+            to_spare_ = std::min(to_spare_, fault.next_match_ - fault.matched() - 1);
+        }
+    }
+    return to_spare_ > 0;
+}
+
 Fault::Fault(FaultParams params, std::uint64_t seed)
     : params_{std::move(params)}, random_{seed, "fault " + params_.name} {
     const std::string_view wanted = params_.packet;
@@ -64,11 +81,27 @@ Time Fault::next_change(Time now) const {
     return now < ends_ ? ends_ : never;
 }
 
-bool Fault::fires_now() {
+void Fault::set_enabled(bool enabled) {
+    const std::uint64_t so_far = matched();
+    enabled_ = enabled;
+    matched_ += so_far - matched();
+    if (group_ != nullptr) {
+        group_->to_spare_ = 0;
+    }
+}
+
+bool Fault::fires() {
+    ++matched_;
+    if (group_ != nullptr && group_->to_spare_ > 0) {
+        --group_->to_spare_;
+    }
+    if (matched() != next_match_) {
+        return false;
+    }
     const bool hit = params_.probability == 1 || random_.chance(params_.probability);
     fired_ += hit ? 1 : 0;
     const std::uint64_t most = params_.count.value_or(params_.nth && !params_.every ? 1 : UINT64_MAX);
-    next_match_ = fired_ < most ? matched_ + params_.every.value_or(1) : 0;
+    next_match_ = fired_ < most ? matched() + params_.every.value_or(1) : 0;
     return hit;
 }
 

@@ -4,6 +4,7 @@
 
 #include "models/fabric/fault_params.h"
 #include "sim/base/bytes.h"
+#include "sim/base/non_movable.h"
 #include "sim/base/random.h"
 
 namespace rnicsim::fabric {
@@ -23,6 +24,30 @@ struct FrameFacts {
     bool is_nak = false;
 };
 
+class Fault;
+
+/// Faults that are aimed at the same frames on the same cables. One count serves them all until one is about to fire.
+class FaultGroup : NonMovable {
+public:
+    void add(Fault& fault);
+    [[nodiscard]] const Fault& first() const { return *members_.front(); }
+
+    /// Whether none of them can fire on the next frame that they match.
+    bool spares_next() { return to_spare_ > 0 || look_ahead(); }
+    void count_spared() {
+        --to_spare_;
+        ++spared_;
+    }
+
+private:
+    friend class Fault;
+    bool look_ahead();
+
+    std::vector<Fault*> members_;
+    std::uint64_t spared_ = 0;
+    std::uint64_t to_spare_ = 0;  ///< At least.
+};
+
 /// Decides which frames or commands a fault hits, and counts them. All the cables or hosts that it acts on share it.
 class Fault {
 public:
@@ -30,15 +55,31 @@ public:
 
     [[nodiscard]] const FaultParams& params() const { return params_; }
     /// What it was aimed at, while it was active. For a link that is down, the frames that were lost.
-    [[nodiscard]] std::uint64_t matched() const { return matched_; }
+    [[nodiscard]] std::uint64_t matched() const {
+        return matched_ + (enabled_ && group_ != nullptr ? group_->spared_ : 0);
+    }
     [[nodiscard]] std::uint64_t fired() const { return fired_; }
 
     /// `start` and `duration` count from `origin`. Until there is one, a fault that has either is not active.
     void set_origin(Time origin);
-    void set_enabled(bool enabled) { enabled_ = enabled; }
-    [[nodiscard]] bool is_active(Time now) const { return enabled_ && now >= begins_ && now < ends_; }
+    void set_enabled(bool enabled);
+    [[nodiscard]] bool is_in_window(Time now) const { return now >= begins_ && now < ends_; }
+    [[nodiscard]] bool is_active(Time now) const { return enabled_ && is_in_window(now); }
     /// When its window next opens or closes, or `never`.
     [[nodiscard]] Time next_change(Time now) const;
+
+    /// Faults for which this is equal match the same frames, now and after any `set_origin` of all.
+    using Aim = std::tuple<std::string, std::optional<std::uint32_t>, std::optional<std::uint32_t>, std::uint32_t,
+                           std::optional<Time>, std::optional<Time>, Time>;
+    [[nodiscard]] Aim aim() const {
+        return {params_.packet, psn_, qp_, least_size_, params_.start, params_.duration, begins_};
+    }
+    [[nodiscard]] std::optional<std::uint32_t> psn() const { return psn_; }
+    [[nodiscard]] std::optional<std::uint32_t> qp() const { return qp_; }
+    [[nodiscard]] bool matches(const FrameFacts& frame) const {
+        return psn_.value_or(frame.psn) == frame.psn && qp_.value_or(frame.qp) == frame.qp && kinds_[frame.kind] &&
+               frame.size >= least_size_ && (frame.is_nak || !wants_nak_);
+    }
 
     bool hits(Time now, const FrameFacts& frame) { return is_active(now) && matches(frame) && fires(); }
     bool hits(Time now, abi::Opcode command) {
@@ -52,15 +93,12 @@ public:
     void corrupt(ByteSpan frame);
 
 private:
-    [[nodiscard]] bool matches(const FrameFacts& frame) const {
-        return psn_.value_or(frame.psn) == frame.psn && qp_.value_or(frame.qp) == frame.qp && kinds_[frame.kind] &&
-               frame.size >= least_size_ && (frame.is_nak || !wants_nak_);
-    }
-    /// Counts a match.
-    bool fires() { return ++matched_ == next_match_ && fires_now(); }
-    bool fires_now();
+    friend class FaultGroup;
 
-    // A frame that it lets pass touches only these.
+    /// Counts a match.
+    bool fires();
+
+    FaultGroup* group_ = nullptr;
     Time begins_{};
     Time ends_ = never;
     std::optional<std::uint32_t> psn_;
@@ -68,7 +106,7 @@ private:
     std::uint32_t least_size_ = 0;
     bool enabled_ = true;
     bool wants_nak_ = false;
-    std::uint64_t matched_ = 0;
+    std::uint64_t matched_ = 0;     ///< Apart from what its group has counted.
     std::uint64_t next_match_ = 0;  ///< That may fire, or 0 if none will.
     std::bitset<FrameFacts::ethernet + 1> kinds_;
 

@@ -5,7 +5,7 @@
 namespace rnicsim::host {
 
 void PageContent::read_across(std::uint32_t offset, ByteSpan into) const {
-    std::fill(into.begin(), into.end(), 0);
+    std::copy_n(start_of(background_) + offset, into.size(), into.data());
     const std::uint32_t first = std::max<std::uint32_t>(offset, first_);
     const std::uint32_t end = std::min<std::uint32_t>(offset + length_of(into), end_);
     if (first < end) {
@@ -15,11 +15,9 @@ void PageContent::read_across(std::uint32_t offset, ByteSpan into) const {
 
 bool PageContent::holds(std::uint32_t offset, ByteView expected) const {
     if (const ByteView held = held_at(offset, expected.size()); !held.empty()) {
-        const bool is_same_run = !own_ && views_pattern(expected) && phase_of(expected, offset) == phase_;
+        const bool is_same_run = held.data() == expected.data() || (views_pattern(held) && views_pattern(expected) &&
+                                                                    phase_of(held, 0) == phase_of(expected, 0));
         return is_same_run || std::memcmp(held.data(), expected.data(), held.size()) == 0;
-    }
-    if (views_zeros(expected) && (offset >= end_ || offset + expected.size() <= first_)) {
-        return true;
     }
     ByteVector found(expected.size());
     read_across(offset, found);
@@ -32,31 +30,32 @@ void PageContent::set_stretch(std::uint32_t first, std::uint32_t end) {
 }
 
 bool PageContent::refer(std::uint32_t offset, ByteView bytes) {
-    const std::uint32_t end = offset + length_of(bytes);
-    const bool is_zeros = views_zeros(bytes);
-    if (!is_zeros && !views_pattern(bytes)) {
+    if (!views_pattern(bytes) && !views_zeros(bytes)) {
         return false;
     }
+    const Phase phase = views_zeros(bytes) ? zeros : static_cast<Phase>(phase_of(bytes, offset));
+    const std::uint32_t end = offset + length_of(bytes);
     if (first_ == end_ || (offset <= first_ && end >= end_)) {
         own_.reset();
-        phase_ = static_cast<std::uint16_t>(is_zeros ? 0 : phase_of(bytes, offset));
-        set_stretch(offset, is_zeros ? offset : end);
-        return true;
+        stretch_ = phase;
+        set_stretch(offset, phase == background_ ? offset : end);
+    } else if (!own_ && phase == stretch_ && offset <= end_ && end >= first_) {
+        set_stretch(std::min<std::uint32_t>(first_, offset), std::max<std::uint32_t>(end_, end));
+    } else {
+        return !own_ && phase == background_ && uncover(offset, end);
     }
-    if (own_) {
-        return false;
+    if (end_ - first_ == page_size) {
+        background_ = phase;
+        set_stretch(0, 0);
     }
-    if (!is_zeros) {
-        const bool joins = phase_of(bytes, offset) == phase_ && offset <= end_ && end >= first_;
-        if (joins) {
-            set_stretch(std::min<std::uint32_t>(first_, offset), std::max<std::uint32_t>(end_, end));
-        }
-        return joins;
-    }
-    if (offset <= first_) {
+    return true;
+}
+
+bool PageContent::uncover(std::uint32_t first, std::uint32_t end) {
+    if (first <= first_) {
         set_stretch(std::max<std::uint32_t>(first_, end), end_);
     } else if (end >= end_) {
-        set_stretch(first_, std::min<std::uint32_t>(end_, offset));
+        set_stretch(first_, std::min<std::uint32_t>(end_, first));
     } else {
         return false;
     }
@@ -67,10 +66,13 @@ void PageContent::write_own(std::uint32_t offset, ByteView bytes) {
     constexpr std::uint32_t least_room = 64;
     const std::uint32_t end = offset + length_of(bytes);
     if (!own_ || end > end_) {
+        if (holds(offset, bytes)) {
+            return;  // as when a driver clears what is clear
+        }
         // Half as much again each time, so that a ring that fills its page is copied a few times only.
-        const std::uint32_t needed = std::max({end, std::uint32_t{end_} + (own_ ? end_ / 2U : 0U)});
+        const std::uint32_t needed = std::max(end, end_ + (own_ ? end_ / 2U : 0U));
         const auto room = std::min<std::uint32_t>(round_up(needed, least_room), page_size);
-        auto larger = std::make_unique_for_overwrite<std::uint8_t[]>(room);  // NOLINT(*-avoid-c-arrays)
+        auto larger = std::make_unique_for_overwrite<std::uint8_t[]>(room);
         read_across(0, {larger.get(), room});
         own_ = std::move(larger);
         set_stretch(0, room);

@@ -7,8 +7,9 @@
 
 namespace rnicsim::host {
 
-/// A page is zeros, but for one stretch. That is a run of the known pattern, which takes no room, or else the page's
-/// own bytes from its start to beyond the last that was written. No access goes past the end of the page.
+/// A page is a background with one stretch laid over it. Each is zeros or a run of the known pattern, which takes no
+/// room, so a message can land on an earlier one piece by piece. Any other content makes the stretch the page's own
+/// bytes, from its start to beyond the last that was written. No access goes past the end of the page.
 class PageContent {
 public:
     void read(std::uint32_t offset, ByteSpan into) const {
@@ -31,30 +32,39 @@ public:
 
     /// The range as a view of the known pattern. It is empty if the page has it in another way.
     [[nodiscard]] ByteView pattern_in(std::uint32_t offset, std::size_t length) const {
-        return own_ ? ByteView{} : held_at(offset, length);
+        const ByteView held = held_at(offset, length);
+        return views_pattern(held) ? held : ByteView{};
     }
 
-    [[nodiscard]] std::uint32_t room_taken() const { return own_ ? end_ : 0U; }
-
 private:
-    /// Empty unless all of the range is in the stretch.
+    /// Where the page's start would be in the pattern, or `zeros`.
+    using Phase = std::uint16_t;
+    static constexpr Phase zeros = UINT16_MAX;
+
+    static const std::uint8_t* start_of(Phase phase) {
+        return phase == zeros ? known_zeros.data() : &known_pattern[phase];
+    }
+    /// Empty if the range crosses an end of the stretch.
     [[nodiscard]] ByteView held_at(std::uint32_t offset, std::size_t length) const {
-        if (offset < first_ || offset + length > end_) {
-            return {};
+        if (offset >= first_ && offset + length <= end_) {
+            return {(own_ ? own_.get() : start_of(stretch_)) + offset, length};
         }
-        return {(own_ ? own_.get() : &known_pattern[phase_]) + offset, length};
+        return offset >= end_ || offset + length <= first_ ? ByteView{start_of(background_) + offset, length}
+                                                           : ByteView{};
     }
     void read_across(std::uint32_t offset, ByteSpan into) const;
     /// Returns whether the page needs no bytes of its own after this write, and if so makes it.
     bool refer(std::uint32_t offset, ByteView bytes);
+    /// The same for a write of the background's bytes.
+    bool uncover(std::uint32_t first, std::uint32_t end);
     void write_own(std::uint32_t offset, ByteView bytes);
     void set_stretch(std::uint32_t first, std::uint32_t end);
 
-    std::unique_ptr<std::uint8_t[]>
-        own_;  // NOLINT(*-avoid-c-arrays): a vector would make each page half as large again
+    std::unique_ptr<std::uint8_t[]> own_;
     std::uint16_t first_ = 0;
     std::uint16_t end_ = 0;
-    std::uint16_t phase_ = 0;  ///< Where the page's start would be in the pattern.
+    Phase stretch_ = zeros;
+    Phase background_ = zeros;
 };
 
 }  // namespace rnicsim::host

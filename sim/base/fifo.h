@@ -66,8 +66,8 @@ public:
     }
 
 private:
-    using Slots =
-        T[];  // NOLINT(*-avoid-c-arrays): each QP has several queues, which a vector would make twice as large
+    /// Not a vector, which would double the size of each of the queues that a QP has.
+    using Slots = T[];
 
     [[nodiscard]] std::uint32_t capacity() const { return mask_ + 1; }
     [[gnu::noinline]] void grow() {

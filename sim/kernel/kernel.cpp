@@ -298,15 +298,16 @@ void Thread::wake_by(Time time) {
 void WaitList::wait(Thread& thread, std::string_view what, Time deadline) {
     threads_.push_back(&thread);
     thread.block(what, deadline);
-    std::erase(threads_, &thread);
+    const auto place = std::ranges::find(threads_, &thread);
+    woken_ -= place - threads_.begin() < woken_ ? 1 : 0;
+    threads_.erase(place);
 }
 
 bool WaitList::wake_one(Time time) {
-    if (threads_.empty()) {
+    if (woken_ == std::ssize(threads_)) {
         return false;
     }
-    threads_.front()->wake_by(time);
-    threads_.erase(threads_.begin());
+    threads_.begin()[woken_++]->wake_by(time);
     return true;
 }
 

@@ -78,6 +78,7 @@ public:
 
 private:
     std::vector<Thread*> threads_;
+    std::ptrdiff_t woken_ = 0;  ///< The first so many are about to leave.
 };
 
 class Kernel : NonMovable {

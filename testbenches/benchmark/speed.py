@@ -1,62 +1,17 @@
 """Measures the simulator's speed beside that of a baseline, and fails if it misses a target. See docs/speed.md."""
 
-import json
-import os
 import shlex
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
-from dataclasses import dataclass
-from operator import attrgetter
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-ROUNDS = 5
+from measuring import ROOT, ROUNDS, Cost, best, cost_of, report, writes
+
 BASELINE_PACKETS = 200_000
 
 
-@dataclass
-class Cost:
-    cpu_s: float
-    wall_s: float
-    memory_mb: float
-    events: int = 0
-
-
-def cost_of(*command: object) -> Cost:
-    began = time.perf_counter()
-    process = subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        sys.exit(f"this failed: {command}")
-    return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - began, usage.ru_maxrss * 1024 / 1e6)
-
-
-def writes(count: int, size: str, hosts: int = 2, **keys: object) -> Cost:
-    flow = {"name": "writes", "op": "write", "size": size, "count": count, **keys}
-    with tempfile.TemporaryDirectory() as folder:
-        scenario = Path(folder, "scenario.toml")
-        lines = [f"{key} = {json.dumps(value)}" for key, value in flow.items()]
-        scenario.write_text("\n".join([f"hosts = {hosts}", "[[flow]]", *lines]))
-        cost = cost_of(ROOT / "build/bin/rnicsim", "run", scenario, "--out", folder)
-        cost.events = json.loads(Path(folder, "build.json").read_text())["kernel_events"]
-    return cost
-
-
-def best(*runs: Callable[[], Cost]) -> list[Cost]:
-    """The runs take turns, so that a busy spell of the machine hits them alike."""
-    rounds = [[run() for run in runs] for _ in range(ROUNDS)]
-    return [min(costs, key=attrgetter("cpu_s")) for costs in zip(*rounds)]
-
-
-def report(name: str, measured: str, target: str, held: bool) -> bool:
-    print(f"{name:28}{measured:68}{target}{'' if held else '  MISSED'}", flush=True)
-    return held
-
-
-def against_baseline(name: str, size: int, count: int, mtu: int, least: int) -> bool:
+def against_baseline(name: str, size: int, count: int, mtu: int, least: float) -> bool:
     payload = min(size, mtu)
     packets = count * size // payload
     ours, theirs = best(lambda: writes(count, f"{size}B", mtu=mtu),
@@ -65,17 +20,6 @@ def against_baseline(name: str, size: int, count: int, mtu: int, least: int) -> 
     ratio = rate / (BASELINE_PACKETS / theirs.cpu_s)
     measured = f"{ratio:.1f} x baseline; {rate:,.0f} packets/CPU-s; {ours.events / packets:.1f} events each"
     return report(name, measured, f"{least} x", ratio >= least)
-
-
-def with_many(name: str, senders: int, **keys: object) -> bool:
-    """Set-up drops out of the difference between a short run and a long one."""
-    few, many = 64_000, 640_000
-    one_short, one_long, short, long = best(
-        lambda: writes(few, "4KiB", depth=1), lambda: writes(many, "4KiB", depth=1),
-        lambda: writes(few // senders, "4KiB", max(senders, 2), depth=1, **keys),
-        lambda: writes(many // senders, "4KiB", max(senders, 2), depth=1, **keys))
-    ratio = (long.cpu_s - short.cpu_s) / (one_long.cpu_s - one_short.cpu_s)
-    return report(name, f"{ratio:.2f} x the CPU a packet of one QP", "2.5 x", ratio <= 2.5)
 
 
 def with_ten_times_the_messages() -> bool:
@@ -138,11 +82,9 @@ def with_programs() -> list[bool]:
 
 def main() -> int:
     subprocess.run(["bash", "-ec", "source cmake/setup.sh; build_baseline; build build rnicsim"], cwd=ROOT, check=True)
-    held = [against_baseline("64 KiB WRITEs, MTU 1024", 65536, 30_000, 1024, 4),
-            against_baseline("64 KiB WRITEs, MTU 4096", 65536, 50_000, 4096, 3),
-            against_baseline("64 B WRITEs, depth 128", 64, 1_000_000, 4096, 2),
-            with_many("4 KiB on 10,000 QPs", 1, qps=10_000),
-            with_many("4 KiB on 64 hosts", 64, pattern="permutation"),
+    held = [against_baseline("64 KiB WRITEs, MTU 1024", 65536, 30_000, 1024, 8),
+            against_baseline("64 KiB WRITEs, MTU 4096", 65536, 50_000, 4096, 5),
+            against_baseline("64 B WRITEs, depth 128", 64, 1_000_000, 4096, 3.5),
             with_ten_times_the_messages(), with_one_message(), *with_programs()]
     return 0 if all(held) else 1
 

@@ -54,11 +54,14 @@ void Faults::clear() {
     for (Installed& entry : installed_) {
         entry.fault.set_enabled(false);
         update_link(entry);
+    }
+    for (const Installed& entry : installed_) {
         for (const std::size_t cable : entry.cables) {
-            system_.network().cable(cable).detach(entry.fault);
+            system_.network().cable(cable).detach_faults();
         }
     }
     installed_.clear();
+    groups_.clear();
 }
 
 std::vector<const fabric::Fault*> Faults::all() const {
@@ -82,6 +85,9 @@ void Faults::start_clocks() { set_origins(system_.now()); }
 void Faults::set_origins(Time origin) {
     for (Installed& entry : installed_) {
         entry.fault.set_origin(origin);
+        for (const std::size_t cable : entry.cables) {
+            system_.network().cable(cable).sieve().forget();
+        }
         update_link(entry);
     }
 }
@@ -95,6 +101,17 @@ void Faults::install(Installed& entry) {
     }
     entry.fault.set_origin(system_.now());
     entry.alarm.wake_by(system_.now());  // not at once, so that the caller can still hold the clocks
+    if (entry.fault.params().hits_frames()) {
+        join_group(entry);
+    }
+}
+
+void Faults::join_group(Installed& entry) {
+    const auto [found, is_new] = groups_.try_emplace({entry.fault.aim(), entry.cables});
+    found->second.add(entry.fault);
+    for (std::size_t i = 0; is_new && i < entry.cables.size(); ++i) {
+        system_.network().cable(entry.cables[i]).sieve().add(found->second);
+    }
 }
 
 void Faults::update_link(Installed& entry) {

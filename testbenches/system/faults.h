@@ -1,6 +1,7 @@
 #pragma once
 
 #include <list>
+#include <map>
 
 #include "models/fabric/fault.h"
 #include "sim/kernel/wake_queue.h"
@@ -42,11 +43,13 @@ private:
 
     void set_origins(Time origin);
     void install(Installed& entry);
+    void join_group(Installed& entry);
     void update_link(Installed& entry);
     bool fails(std::size_t host, abi::Opcode command);
 
     System& system_;
     std::list<Installed> installed_;
+    std::map<std::pair<fabric::Fault::Aim, std::vector<std::size_t>>, fabric::FaultGroup> groups_;
     std::size_t added_ = 0;
     bool begun_ = false;
 };

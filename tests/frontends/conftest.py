@@ -18,6 +18,20 @@ SCENARIOS = sorted((ROOT / "testbenches/scenarios").rglob("*.toml"))
 SIZES = ROOT / "testbenches/scenarios/flow_sizes.txt"
 
 
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "slow: takes long, or needs the Debug build or large packages")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items: list[pytest.Function]) -> None:
+    """The tests of the installed package run in one process, so that its examples are built once."""
+    for item in items:
+        if {"prefix", "browser"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+        if "prefix" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("package"))
+
+
 def command(*arguments: Any, program: Path = RELEASE, folder: Path = ROOT) -> subprocess.CompletedProcess[str]:
     words = [program, *map(str, arguments)]
     return subprocess.run(words, cwd=folder, capture_output=True, text=True, errors="replace", timeout=300)

@@ -112,6 +112,7 @@ def test_atomics_on_device_memory_do_not_cross_pcie(run: Simulator) -> None:
     assert done.counters(1)["pcie_up_payload_bytes"] == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("op", ["fetch_add", "compare_swap"])
 @pytest.mark.parametrize("device_memory", [False, True])
 def test_each_atomic_on_a_shared_word_counts_once_under_loss(run: Simulator, op: str, device_memory: bool) -> None:
@@ -132,6 +133,7 @@ def test_a_small_payload_comes_inside_its_cqe(run: Simulator, op: str, size: int
         assert counters["pcie_up_payload_bytes"] < 100 * (not inside) * (size + 3 + 24) + 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("traffic, host", [(flow(op="send", size="64B", count=8000, post_list=16), 1),
                                            (flow(size="64B", count=8000, post_list=16), 0),
                                            (table("generator", rate="4Mpps", count=8000, flows=1), 0)])

@@ -114,6 +114,7 @@ def test_the_keys_of_its_connections_reach_the_wire(run: Simulator) -> None:
     assert done.total("pcie_relaxed_writes") > 2 * MIB / 256
 
 
+@pytest.mark.slow
 def test_it_is_right_under_loss_and_repeats_in_both_builds(run: Simulator) -> None:
     scenario = "link.loss = 0.01\n" + collective(3, size="300KiB", count=2, qps=2)
     done = run(scenario)

@@ -147,3 +147,10 @@ def test_a_saved_storm_repeats_and_may_stay_on_one_host(run: Simulator) -> None:
     first = run(storm(to="host0", processes=2, pause="1ms", server_events="late"), "hosts=1")
     assert storm_in(first)["working"] == 40
     assert run(first.out / "config.toml").results == first.results
+
+
+def test_a_free_command_slot_wakes_one_process_and_not_all(run: Simulator) -> None:
+    def busy_ns(processes: int) -> int:
+        return run(table("storm", name="s", processes=processes, connections=512 // processes)).total("cpu_busy_ns")
+
+    assert busy_ns(256) < 1.5 * busy_ns(32)

@@ -206,3 +206,10 @@ def test_adaptive_moderation_costs_a_closed_loop_unless_its_target_is_high(run: 
     assert adaptive["latency_ns"]["p99"] > 5 * fixed["latency_ns"]["p99"]
     assert adaptive["events_per_s"] < fixed["events_per_s"]
     assert result("adaptive_moderation=200kHz")["rate_mpps"] > 0.9 * none["rate_mpps"]
+
+
+def test_the_cycles_of_a_frame_leave_out_other_work_on_its_host(run: Simulator) -> None:
+    frames = table("generator", to="host0", count=1)
+    others = table("storm", name="s", connections=2) + table("flow", name="f", op="write", size="8B", count=1000)
+    alone = run(frames).ethernet()["cpu_cycles_per_frame"]
+    assert alone > 1000 and run(frames + others).ethernet()["cpu_cycles_per_frame"] == pytest.approx(alone, rel=0.05)

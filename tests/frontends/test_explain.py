@@ -87,6 +87,7 @@ def test_the_answer_does_not_depend_on_the_jobs(tmp_path: Path) -> None:
     assert explain(tmp_path, BULK, "--jobs", "1") == explain(tmp_path, BULK, "--jobs", "3")
 
 
+@pytest.mark.slow
 def test_the_page_has_a_chart_and_all_that_the_terminal_says(tmp_path: Path) -> None:
     name = "<b>\x1b[2J"
     flows, text = explain(tmp_path, flow(name=name, transport="ud", op="send", size="1KiB"), "--set", "link.loss=0.8")

@@ -146,3 +146,13 @@ def test_later_requests_do_not_put_off_the_timer(run: Simulator) -> None:
     assert dead.flow()["status"]["IBV_WC_RETRY_EXC_ERR"] == 1
     # It has posted once a millisecond until the eighth timeout of its second request.
     assert sum(dead.flow()["status"].values()) == 2 + 8 * timeout_ns // 10 ** 6
+
+
+def test_faults_that_are_aimed_alike_each_count_and_fire_for_themselves(run: Simulator) -> None:
+    aims: list[dict[str, Any]] = [{"nth": 10 ** 9}, {"nth": 700}, {"every": 300}, {"probability": 0}]
+    faults = [fault("duplicate", packet="write", **aim) for aim in aims] + [
+        fault("drop", packet="write", nth=500), fault("duplicate", packet="write", nth=500),
+        fault("duplicate", packet="write", psn=20), fault("duplicate", packet="write", start="1s")]
+    done = run("hosts = 3\n" + flow(transport="uc", size="64B", pattern="permutation", count=400) + "".join(faults))
+    assert [done.fault(str(index)) for index in range(8)] == [
+        (1200, 0), (1200, 1), (1200, 4), (1200, 0), (1200, 1), (1199, 1), (3, 3), (0, 0)]

@@ -46,7 +46,7 @@ def file(tmp_path: Path) -> Path:
 
 
 SHAPES = {
-    "flow.buffer": "hosts = 4\n" + flow(pattern="permutation", size="2KiB", qps=32, depth=1024, count=32768),
+    "flow.buffer": "hosts = 4\n" + flow(pattern="permutation", size="2000B", qps=32, depth=1024, count=32768),
     "flow.size": flow(op="read", size="2GiB", count=1),
     "flow.qps": flow(size="64B", qps=12000, count=12000),
     "flow.depth": flow(size="64B", qps=5000, count=None, duration="50us"),
@@ -61,15 +61,20 @@ SHAPES = {
     "traffic.qps": "hosts = 4\n" + table("traffic", name="t", file="flows.txt"),
 }
 
+
+def write_shape(file: Path, key: str) -> None:
+    file.write_text(SHAPES[key])
+    file.with_name("flows.txt").write_text("12000\n" + "".join(
+        f"{pair[0]} {pair[1]} 3 64 0\n" for pair in itertools.permutations(range(4), 2)) * 1000)
+
+
 # No estimate foresees the frames that a fault holds for an hour.
 PILES_UP = flow(op="send", transport="ud", size="4KiB", count=10 ** 6) + fault("delay", delay="3600s")
 
 
 @pytest.mark.parametrize("key", SHAPES)
 def test_a_scenario_runs_in_what_it_takes_and_is_refused_in_much_less(file: Path, key: str) -> None:
-    file.write_text(SHAPES[key])
-    file.with_name("flows.txt").write_text("12000\n" + "".join(
-        f"{pair[0]} {pair[1]} 3 64 0\n" for pair in itertools.permutations(range(4), 2)) * 1000)
+    write_shape(file, key)
     peak = peak_of(file)
     refused = limited(file, 0.75 * peak)
     assert refused.returncode == 2 and not file.with_name("out").exists()
@@ -123,9 +128,7 @@ def test_a_run_that_outgrows_its_estimate_ends_with_it_and_keeps_the_earlier_res
 
 @pytest.mark.parametrize("key", ["flow.threads", "hosts"])
 def test_no_limit_close_to_the_need_ends_in_an_abort(file: Path, key: str) -> None:
-    file.write_text(SHAPES[key])
-    file.with_name("flows.txt").write_text("12000\n" + "".join(
-        f"{pair[0]} {pair[1]} 3 64 0\n" for pair in itertools.permutations(range(4), 2)) * 1000)
+    write_shape(file, key)
     peak = peak_of(file)
     for share in [0.9, 0.94, 0.97, 0.99]:
         done = limited(file, share * peak)

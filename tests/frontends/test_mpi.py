@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from programs import ProgramRun, built, execute, repeat
 
+pytestmark = pytest.mark.slow
+
 # For upper bounds on times, which would otherwise depend on the real machine.
 FREE = "exec.computation=free"
 LAUNCHERS = {"openmpi": "mpirun.openmpi", "mpich": "mpirun.mpich"}

@@ -157,6 +157,7 @@ def test_a_trace_of_programs_can_be_kept_and_checked(tmp_path: Path) -> None:
     assert [command("trace", *step, "s.toml", folder=tmp_path).returncode for step in steps] == [0, 0, 1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("test", ["tag_lat", "ucp_put_lat", "ucp_get"])
 def test_ucx_runs_over_the_nic(tmp_path: Path, test: str) -> None:
     done = execute(tmp_path, "ucx_perftest", f"ucx_perftest host0 -t {test} -n 50 -w 5")
@@ -174,6 +175,7 @@ def test_utilisation_and_timelines_cover_the_traffic_and_not_the_set_up(tmp_path
     assert "payload_dma" in (done.out / "timeline.json").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("endpoint", ["msg", "rdm", "dgram"])
 def test_libfabric_runs_over_the_nic(tmp_path: Path, endpoint: str) -> None:
     done = execute(tmp_path, *pair(f"fi_pingpong -p verbs -e {endpoint} -S 1024 -I 20 -c"))

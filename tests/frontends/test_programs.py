@@ -203,6 +203,7 @@ def test_a_time_limit_stops_a_program_that_never_ends(tmp_path: Path) -> None:
     assert "the time limit of 3s has passed" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_run_that_is_cut_off_with_writes_under_way_ends_cleanly(tmp_path: Path) -> None:
     done = execute(tmp_path, *pair("ib_write_bw -n 500000"), settings=("time_limit=1005ms",), status=3, program=DEBUG)
     assert "host1: ib_write_bw" in done.stderr

@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from programs import execute
 
+pytestmark = pytest.mark.slow
+
 SUITE = Path("/usr/share/doc/rdma-core/tests")
 RUNNER = Path(__file__).with_name("rdma_core_suite.py")
 

@@ -103,6 +103,7 @@ def test_lspci_decodes_what_the_driver_has_configured(run: Simulator) -> None:
         assert [text for text in common + expected if text not in printed] == []
 
 
+@pytest.mark.slow
 def test_two_runs_and_both_builds_give_the_same_files(run: Simulator) -> None:
     scenario = "link.loss = 0.002\n" + EVERY_KIND + flow(size="700B", count=300, arrival="poisson", offered="3Mpps",
                                                          qps=5, threads=2, qp_choice="random", completion="event")
@@ -117,6 +118,7 @@ def test_each_scenario_expects_something_and_gets_it(run: Simulator, scenario: P
     assert "expectations held" in run(scenario).stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scenario", sorted((ROOT / "traces").glob("*.toml")), ids=lambda path: path.stem)
 def test_each_reference_scenario_gives_the_same_files_in_both_builds(run: Simulator, scenario: Path) -> None:
     release = run(scenario, record="pcap,trace")

@@ -209,6 +209,7 @@ def test_settings_without_effect_are_named(run: Simulator, browser: Chromium) ->
         assert "switch.buffer had no effect: there is no switch" in text
 
 
+@pytest.mark.slow
 def test_each_kind_of_page_draws_in_firefox(run: Simulator, tmp_path: Path) -> None:
     a, b = [run("hosts = 3\n" + flow(name=NAME, pattern="incast", count=10), f"pcie.lanes={n}") for n in (16, 4)]
     command("sweep", "scenario.toml", "--vary", "pcie.lanes=4,8", "--seeds", 2, "--out", "sweep", folder=tmp_path)

@@ -10,6 +10,8 @@ from pytest import approx
 sys.path.append(str(ROOT / "testbenches/studies"))
 import studies  # noqa: E402
 
+pytestmark = pytest.mark.slow
+
 
 class Study:
     def __init__(self, name: str, out: Path) -> None:

@@ -124,6 +124,7 @@ def test_the_window_covers_a_long_link_unless_it_is_given(run: Simulator) -> Non
     assert own(run(scenario, "traffic.t.window=1MiB"))["duration_ns"] == pytest.approx(8 * 200_000, rel=0.1)
 
 
+@pytest.mark.slow
 def test_drawn_traffic_offers_its_load_among_its_hosts_and_repeats(run: Simulator) -> None:
     done = run(drawn(hosts="host1-host3", duration="8ms"))
     assert 8 * own(done)["bytes"] / 8e6 == pytest.approx(3 * 40, rel=0.25) and done.counters(0)["rx_packets_phy"] == 0

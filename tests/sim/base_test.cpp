@@ -76,7 +76,7 @@ TEST_CASE("a Fifo behaves as a deque does") {
 
 TEST_CASE("alarms ring by time and then in the order of their construction") {
     CHECK(rc::check([](const std::vector<std::pair<std::uint8_t, std::uint8_t>>& requests) {
-        constexpr std::size_t count = 20;
+        constexpr std::size_t count = 80;  // more than the shortlist holds
         WakeQueue queue;
         std::deque<Alarm> alarms;
         std::vector<std::pair<Time, std::size_t>> rung;

@@ -14,9 +14,6 @@ namespace {
 
 double bytes_of(Bytes size) { return static_cast<double>(size.count()); }
 
-/// The whole pages of a source refer to known bytes.
-double last_page_of(Bytes source) { return written(to_u32(source) % page_size); }
-
 /// The bytes that get written in the area where `qps` QPs each put `messages` messages. Each slot there has room for
 /// `largest`; if `sizes` is given, the messages are drawn from it and may fill less.
 double landed(const Payloads& payloads, std::uint32_t qps, double messages, Bytes largest, const SizeMix* sizes) {
@@ -29,12 +26,15 @@ double landed(const Payloads& payloads, std::uint32_t qps, double messages, Byte
     const double used =
         std::min(written(static_cast<double>(area)),
                  starts * std::min(1.0, messages) * written(std::max(1.0, messages) * static_cast<double>(stride)));
-    if (stride < page_size) {
-        return largest == 0_B ? 0 : used;
+    // Messages that fill their slots follow each other in the known pattern, four at a time, and such pages take no
+    // room.
+    const bool fills_slots = to_u32(largest) == stride && (sizes == nullptr || sizes->smallest() == largest);
+    if (largest == 0_B || (fills_slots && Payloads::variants * stride % page_size == 0)) {
+        return 0;
     }
-    // A page that one message fills refers to known bytes, so only those count in which a message ends.
-    const bool fills_pages = to_u32(largest) % page_size == 0 && (sizes == nullptr || sizes->smallest() == largest);
-    return fills_pages ? 0 : used * page_size / static_cast<double>(stride);
+    // Of larger ones only the pages count where they end, once another has landed there before.
+    const double overwritten = messages * qps > static_cast<double>(slots) ? 0.5 : 0;
+    return stride < page_size ? used : used * overwritten * page_size / static_cast<double>(stride);
 }
 
 class FlowMemory {
@@ -60,13 +60,17 @@ public:
             "the message buffers of " + name,
             (has_one_slot ? "" : "flow.buffer, ") + sizes + (flow_.threads > 1 ? ", flow.threads" : "") + or_hosts};
         MemoryEstimate::Part rings{"the rings and requests of " + name, depths + (flow_.qps > 1 ? ", flow.qps" : "")};
+        std::uint64_t largest_region = 0;
         // The first threads may have one QP more than the others.
         const std::uint32_t with_more = flow_.qps % flow_.threads;
         for (const auto& [first, count] : {std::pair{0U, with_more}, std::pair{with_more, flow_.threads - with_more}}) {
             const FlowBuffers thread{flow_, first};
             buffers.bytes += count * buffers_of(thread);
+            largest_region =
+                std::max(largest_region, count > 0 ? thread.at_receiver(std::llround(pairs_ / receivers_)) : 0);
             rings.bytes += count * rings_of(thread);
         }
+        buffers.bytes += registering(static_cast<double>(largest_region));
         const double bare_qps = 2 * pairs_ * flow_.qps * queue_pair({}, 0, 0);
         rings.bytes -= bare_qps;
         const double qps = bare_qps + pairs_ * flow_.qps * std::min(1.0, messages_) * busy_connection;
@@ -126,11 +130,10 @@ private:
         double bytes =
             senders_ * registered(static_cast<double>(thread.at_sender(std::llround(pairs_ / senders_)))) +
             receivers_ * registered(static_cast<double>(thread.at_receiver(std::llround(pairs_ / receivers_))));
-        bytes += (flow_.fetches() ? receivers_ : senders_) * last_page_of(thread.requests.source_size());
+
         bytes += pairs_ * landed(thread.requests, thread.qps, messages_, flow_.largest_receive(), &flow_.size);
         if (flow_.response) {
-            bytes += receivers_ * last_page_of(thread.responses.source_size()) +
-                     pairs_ * landed(thread.responses, thread.qps, messages_, *flow_.response, nullptr);
+            bytes += pairs_ * landed(thread.responses, thread.qps, messages_, *flow_.response, nullptr);
         }
         return bytes;
     }

@@ -19,6 +19,9 @@ public:
         std::uint64_t far_source = 0;  ///< For a READ: `source`, in the copy that it takes.
     };
 
+    /// So many messages in a row have different bytes.
+    static constexpr std::uint64_t variants = 4;
+
     /// `salt` sets this stream's bytes apart from those of others.
     Payloads(const FlowParams& flow, std::uint32_t qps, std::uint64_t salt);
 
@@ -55,7 +58,6 @@ public:
 private:
     Payloads(Bytes largest, bool varied, std::uint64_t slots_per_qp, std::uint32_t qps, std::uint64_t most_bytes,
              std::uint64_t salt);
-    static constexpr std::uint64_t variants = 4;
 
     /// The source's bytes at `offset`, up to a page of them.
     [[nodiscard]] ByteView source_bytes(std::uint64_t offset, std::uint32_t length) const;

@@ -35,7 +35,9 @@ void EthernetSink::set_up() {
             queue_counters_[queue].second += frame.size();
             bytes_ += frame.size();
             latest_size_ = length_of(frame);
-        });
+            note_thread();
+        },
+        [this] { note_thread(); });
     for (const std::uint32_t queue : driver_->work_queues()) {
         host.scope().journeys.observe(JourneyLog::receive_side(queue), [this](const Journey& journey) {
             if (times_.latency.count() == 0) {
@@ -55,7 +57,7 @@ void EthernetSink::set_up() {
 
 void EthernetSink::start() {
     Host& host = system_.host(host_);
-    busy_ns_before_ = host.counter("cpu_busy_ns");
+
     if (const driver::EthParams& params = host.config().eth; params.rss_weights_at) {
         host.spawn("rewriting the RSS table", [this, &params] {
             system_.sleep(*params.rss_weights_at);
@@ -103,8 +105,18 @@ const Readings::Reading* EthernetSink::bottleneck() const {
     return busiest;
 }
 
+void EthernetSink::note_thread() {
+    if (const Thread* thread = &system_.kernel().current(); std::ranges::find(threads_, thread) == threads_.end()) {
+        threads_.push_back(thread);
+    }
+}
+
 Time EthernetSink::cpu_time() const {
-    return 1ns * static_cast<std::int64_t>(system_.host(host_).counter("cpu_busy_ns") - busy_ns_before_);
+    Time sum{};
+    for (const Thread* thread : threads_) {
+        sum += thread->computed();
+    }
+    return sum;
 }
 
 Json EthernetSink::results() const {

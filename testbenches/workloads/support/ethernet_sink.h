@@ -36,6 +36,7 @@ private:
         return first_on_the_wire_ + last_delivery_ - std::min(first_arrival_, last_delivery_);
     }
     /// What all cores have spent since the start.
+    void note_thread();
     [[nodiscard]] Time cpu_time() const;
     /// Whether frames on their way to the driver need this resource, and it serves them one at a time.
     [[nodiscard]] bool is_on_the_way(const Gauge& gauge) const;
@@ -51,9 +52,9 @@ private:
     Time first_delivery_{};
     std::uint64_t sent_ = 0;
     std::uint64_t bytes_ = 0;
-    std::uint64_t busy_ns_before_ = 0;
-    std::uint32_t latest_size_ = 0;  ///< The driver passes a frame up, and then ends its journey.
-    Time first_arrival_ = never;     ///< Of a frame's last bit.
+    std::vector<const Thread*> threads_;  ///< In which the driver has worked.
+    std::uint32_t latest_size_ = 0;       ///< The driver passes a frame up, and then ends its journey.
+    Time first_arrival_ = never;          ///< Of a frame's last bit.
     Time first_on_the_wire_{};
     Time last_delivery_{};
     WaitList finishers_;

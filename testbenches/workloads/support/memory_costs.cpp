@@ -14,9 +14,11 @@ double pages_of(double bytes) { return std::ceil(bytes / page); }
 
 }  // namespace
 
-double written(double bytes) { return pages_of(bytes) * (page + 16); }
+double written(double bytes) { return bytes + 16 * pages_of(bytes); }
 
 double registered(double bytes) { return pages_of(bytes) * 52; }
+
+double registering(double bytes) { return pages_of(bytes) * 48; }
 
 double completion_queue(double entries) {
     const auto layout =
@@ -26,7 +28,7 @@ double completion_queue(double entries) {
 }
 
 double queue_pair(const ibv_qp_cap& capacities, double sends, double receives, bool datagrams) {
-    constexpr double contexts = 400;
+    constexpr double contexts = 2300;
     constexpr double send_slot = 16;
     constexpr double receive_slot = 8;
     constexpr double prefetched_receive = 56;
@@ -35,11 +37,12 @@ double queue_pair(const ibv_qp_cap& capacities, double sends, double receives, b
     const auto size = static_cast<double>(layout.size());
     const double send_bytes = std::min<double>(sends, layout.send_blocks) * abi::block_size;
     const double receive_bytes = std::min<double>(receives, layout.receive_wqes) * layout.receive_stride;
-    // The doorbell record is at the end, where the receive ring is too. Some QPs may never send.
+    // The doorbell record is at the end, and a page is kept up to the last byte that is written. Some QPs may never
+    // send.
+    const double rings =
+        std::min(1.0, sends + receives) * std::min(size, send_bytes + receive_bytes + std::fmod(size, page));
     return contexts + send_slot * layout.send_blocks + receive_slot * layout.receive_wqes + registered(size) +
-           prefetched_receive * std::min(receives, most_prefetched) +
-           std::min(written(size),
-                    std::min(1.0, sends) * written(send_bytes) + written(receive_bytes + abi::block_size));
+           prefetched_receive * std::min(receives, most_prefetched) + written(rings);
 }
 
 double largest_of(const SizeMix& sizes, double messages) {

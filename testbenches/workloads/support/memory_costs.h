@@ -43,14 +43,16 @@ inline constexpr double core = 400;
 inline constexpr double cable = 11'500;  ///< With the ports at its ends.
 inline constexpr double process = 11'000;
 inline constexpr double managed_connection = 6500;
-inline constexpr double busy_connection = 3800;  ///< For lists that are made with its first message.
+inline constexpr double busy_connection = 1200;  ///< For lists that are made with its first message.
 inline constexpr double memory_key = 250;
 inline constexpr double frame = 150;  ///< Without its bytes.
 
-/// The cost of this much of a host's memory once it has been written to.
+/// The cost of this much of a host's memory once it has been written to, unless with known bytes.
 double written(double bytes);
 /// The tables for memory that is registered, whether or not it is ever written to.
 double registered(double bytes);
+/// The copies of its list of pages while one region is being registered.
+double registering(double bytes);
 double completion_queue(double entries);
 /// A QP to which `sends` and `receives` requests are posted over the whole run.
 double queue_pair(const ibv_qp_cap& capacities, double sends, double receives, bool datagrams = false);
