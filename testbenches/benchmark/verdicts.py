@@ -13,7 +13,7 @@ from random_scenarios import scenario
 ROOT = Path(__file__).resolve().parents[2]
 TARGET = 0.95
 # The rules were fitted on seeds below this. After fitting them to others, raise it past those.
-FIRST_SEED = 8000
+FIRST_SEED = 20000
 
 
 @dataclass
@@ -44,10 +44,12 @@ def verdicts_in(explanation: Path) -> list[Verdict]:
     return verdicts
 
 
-def verdicts_of(seed: int, folder: Path) -> list[Verdict]:
+def verdicts_of(seed: int, folder: Path, jobs: int | None = None) -> list[Verdict]:
     file, out = folder / f"{seed}.toml", folder / str(seed)
     file.write_text(scenario(seed))
-    done = subprocess.run([ROOT / "build/bin/rnicsim", "explain", file, "--out", out], capture_output=True, text=True)
+    limit = ["--jobs", str(jobs)] if jobs else []
+    done = subprocess.run([ROOT / "build/bin/rnicsim", "explain", file, "--out", out, *limit], capture_output=True,
+                          text=True)
     # Status 1 tells of requests that failed, which some of these fabrics cause.
     if done.returncode > 1:
         raise RuntimeError(f"seed {seed}: {done.stderr}")
@@ -57,8 +59,9 @@ def verdicts_of(seed: int, folder: Path) -> list[Verdict]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--first", type=int, default=FIRST_SEED, help="the first seed")
-    parser.add_argument("--count", type=int, default=200, help="of scenarios")
+    parser.add_argument("--count", type=int, default=300, help="of scenarios")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="leave the scenarios and their explanations here")
+    parser.add_argument("--jobs", type=int, help="simulations at once (default: one for each core)")
     options = parser.parse_args()
     subprocess.run([ROOT / "run.sh", "--version"], check=True, stdout=sys.stderr)
     scenarios = []
@@ -66,7 +69,7 @@ def main() -> int:
         folder = options.keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
         for seed in range(options.first, options.first + options.count):
-            verdicts = verdicts_of(seed, folder)
+            verdicts = verdicts_of(seed, folder, options.jobs)
             scenarios += [verdicts] if verdicts else []
             for verdict in verdicts:
                 if not verdict.agrees:

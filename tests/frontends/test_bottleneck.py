@@ -149,6 +149,39 @@ def test_a_busy_cache_that_keeps_up_with_a_saturated_core_is_not_blamed(run: Sim
     assert missing.flow()["bottleneck"] == "host0.cpu"
 
 
+def timed(name: str, **keys: Any) -> str:
+    return flow(name=name, **{"count": None, "duration": "200us"} | keys)
+
+
+# The traffic, its settings, the verdict of flow f and its relief, and the relief of what only looks like the limit.
+LOOKALIKES: dict[str, tuple[str, list[str], str, str, str]] = {
+    "an overrun receiver is slower than the full wire that feeds it": (
+        timed("f", pattern="permutation", duration="400us", warmup="100us"),
+        ["hosts=4", "pcie.posted_header_credits=16"], "host0.pcie.credits", "pcie.posted_header_credits=32",
+        "link.rate=200Gbps"),
+    "a rival's queue costs more than depth can make up": (
+        timed("f", op="fetch_add", size="8B", depth=1) + timed("rival", size="1KiB", qps=4, threads=2),
+        ["profile=cx6"], "host0.wire", "link.rate=200Gbps", "flow.f.depth=2"),
+    "datagrams do not wait for a port that a rival fills": (
+        flow(pattern="all_to_all", transport="ud", op="send", size="256B", count=1500)
+        + flow(name="rival", pattern="incast", depth=4, count=117),
+        ["profile=cx6", "hosts=4", "link.latency=5us"], "cpu", "cpu.clock=6GHz", "link.rate=200Gbps"),
+    "an open loop with a backlog gains nothing from more load": (
+        flow(transport="uc", size="256B", depth=16, qps=4, threads=4, arrival="constant", offered="30Gbps",
+             count=6000, post_list=8, signal_every=8),
+        ["profile=cx7"], "flow.f.depth", "flow.f.depth=32", "flow.f.offered=60Gbps"),
+}
+
+
+@pytest.mark.parametrize("case", LOOKALIKES)
+def test_what_only_looks_like_the_limit_is_not_named(run: Simulator, case: str) -> None:
+    traffic, settings, expected, relief, other = LOOKALIKES[case]
+    before = run(traffic, *settings).flow("f")
+    named, passed_over = (run(traffic, *settings, *each.split()).flow("f")["rate_mpps"] / before["rate_mpps"] - 1
+                          for each in (relief, other))
+    assert before["bottleneck"].endswith(expected) and named > max(0.1, 1.5 * passed_over)
+
+
 def test_a_flow_that_is_too_short_or_has_failed_blames_no_resource(run: Simulator) -> None:
     assert run(flow(size="64B", count=3)).flow()["bottleneck"] == "flow.f.count"
     assert run(example("black_hole")).flow("first use")["bottleneck"] == ""

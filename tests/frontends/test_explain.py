@@ -11,6 +11,7 @@ from conftest import ROOT, Simulator, command, example, flow, shared, table
 from pytest import approx
 
 sys.path.append(str(ROOT / "testbenches/benchmark"))
+from random_scenarios import scenario as random_scenario  # noqa: E402
 from verdicts import verdicts_of  # noqa: E402
 
 BULK = flow(count=150, depth=16)
@@ -130,6 +131,30 @@ def test_the_quick_verdict_gains_at_least_half_of_the_best(tmp_path: Path) -> No
     verdicts = [verdict for seed in range(3000, 3020) for verdict in verdicts_of(seed, tmp_path)]
     misses = [str(verdict) for verdict in verdicts if not verdict.agrees]
     assert len(verdicts) >= 20 and len(misses) <= len(verdicts) // 20, misses
+
+
+RULES = {
+    "reads queue for their own limit, not for a rival's unit": 8131,
+    "a faster receiver also saves the retries": 8135,
+    "more depth is no use to reads at their limit": 8157,
+    "a saturated unit caps a flow that shares a full wire": 8251,
+    "a small flow waits on the bus that a rival fills, not at its wire": 8574,
+    "a short stall is not blamed for the work beside it": 8579,
+}
+
+
+@pytest.mark.parametrize("seed", RULES.values(), ids=list(RULES))
+def test_the_quick_verdict_agrees_where_one_rule_decides(tmp_path: Path, seed: int) -> None:
+    verdicts = verdicts_of(seed, tmp_path)
+    assert verdicts and [str(verdict) for verdict in verdicts if not verdict.agrees] == []
+
+
+@pytest.mark.parametrize("seed, tie", [(8256, {"switch0.to_host1", "host1.pcie.up"}),
+                                       (8608, {"host1.pcie.down", "host2.pcie.up"})],
+                         ids=["one that takes from a rival", "a rival's that covers it"])
+def test_a_tie_is_not_hidden_by_a_lesser_relief(tmp_path: Path, seed: int, tie: set[str]) -> None:
+    reliefs = explain(tmp_path, random_scenario(seed))[0]["b"]["reliefs"]
+    assert {each["resource"] for each in reliefs if "together_with" in each and each["gain"] > 0.5} == tie
 
 
 @pytest.mark.parametrize("case, settings, name, ending", [

@@ -74,7 +74,8 @@ public:
     /// Limits that are equally tight each gain little alone, so the busy ones that do are relieved together.
     void find_ties() {
         constexpr double busy = 0.7;
-        if (best_gain() < 0.5) {
+        // Twice of everything gains about 100%, and must beat the best by `little_gain`.
+        if (best_gain() < 1 - little_gain) {
             join_those_needed(without_gain(busy));
         }
     }
@@ -205,10 +206,11 @@ std::vector<FlowExplanation> explain_flows(const Scenario& scenario, const Candi
         }
         Inquiry inquiry{flows[index], trials};
         std::ranges::for_each(of_flows[index], [&](const Candidate& each) { inquiry.consider(each); });
+        // First, since another flow's relief may cover a tie of this one and would get the credit for it.
+        inquiry.find_ties();
         for (const std::vector<Candidate>& others : of_flows) {
             std::ranges::for_each(others, [&](const Candidate& each) { inquiry.consider_foreign(each); });
         }
-        inquiry.find_ties();
         inquiry.find_hidden_ties(
             [&](const FlowOutcome& outcome) { return candidates.of(flows[index].subject, outcome); });
         std::ranges::stable_sort(flows[index].gains, std::greater{}, [](const Gain& gain) {

@@ -131,6 +131,8 @@ private:
             return Readings::share_of(latencies(qp), room) * picoseconds(qp.at_nic.length());
         });
         own.max_rd_atomic = share_of([](const QpStats& qp) { return qp.fetching / qp.facts.max_rd_atomic; });
+        evidence.on_network =
+            Readings::share_of(sum_of([](const QpStats& qp) { return qp.fetching; }), sum_of(latencies));
         own.wqe_fetch = share_of(&nic::QpTally::fetching);
         own.rate_limit = std::max(share_of(&nic::QpTally::paced), share_of(&nic::QpTally::paid));
         const auto is_held = [](const QpStats* qp) { return qp->fetches() && qp->deepest > qp->facts.max_rd_atomic; };

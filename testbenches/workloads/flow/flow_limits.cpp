@@ -93,6 +93,8 @@ void FlowLimits::measure_windows(Evidence& evidence) const {
     };
     own.depth = of_each_qp(static_cast<double>(stats_.outstanding) / flow_.most_outstanding());
     own.max_rd_atomic = flow_.fetches() ? of_each_qp(static_cast<double>(stats_.in_flight) / flow_.max_rd_atomic) : 0;
+    evidence.on_network =
+        Readings::share_of(static_cast<double>(stats_.in_flight), static_cast<double>(stats_.outstanding));
     own.wqe_fetch = waits_.mean_share(&Tally::fetching);
     // A QP that is kept from the port makes up for it without waiting, and one with a coarse tick waits in vain.
     own.rate_limit = std::max(waits_.mean_share(&Tally::paced), waits_.mean_share(&Tally::paid));

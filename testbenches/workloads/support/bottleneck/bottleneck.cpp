@@ -40,7 +40,9 @@ public:
         std::vector<SenderGains::Gain> all;
         all.reserve(reliefs.size());
         for (const auto& [number, relief] : reliefs) {
-            all.push_back({named_for(*relief.leading.suspect), within_load(beside_timeouts(of_all(relief.gains)))});
+            const Suspect& leading = *relief.leading.suspect;
+            const double gain = with_fewer_retries(leading, beside_timeouts(of_all(relief.gains)));
+            all.push_back({named_for(leading), within_load(gain)});
         }
         return all;
     }
@@ -59,6 +61,9 @@ public:
 
     [[nodiscard]] double of_offered() const {
         constexpr double keeping_up = 0.98;
+        if (has_backlog()) {
+            return 0;
+        }
         const double gain = gain_of_saving(own_.offered / 2);
         return own_.offered >= keeping_up ? gain
                                           : std::min({gain, mean_of(of_each(&SenderGains::of_twice_the_requests)),
@@ -94,6 +99,16 @@ public:
     }
 
 private:
+    /// Whether an open loop has more to do than it gets done. A `duration` also cuts off what is merely under way, and
+    /// with an empty window it lags only by the batch that it is gathering.
+    [[nodiscard]] bool has_backlog() const { return own_.offered < (seen_.has_count ? 0.9 : 0.7) && own_.depth > 0.1; }
+
+    /// A receiver that cannot keep up drops packets, or has a long queue that is sent again after each loss.
+    [[nodiscard]] double with_fewer_retries(const Suspect& suspect, double gain) const {
+        const bool is_behind = suspect.is_overrun && suspect.carries_payload && !suspect.sends && gain > 0.05;
+        return gain + (is_behind ? of_waiting(std::min(own_.retries, seen_.resent), 1 - seen_.resent) : 0);
+    }
+
     [[nodiscard]] double beside_timeouts(double gain) const {
         return seen_.idle_anyway == 0 ? gain : gain_of_saving((1 - seen_.idle_anyway) * gain / (1 + gain));
     }

@@ -35,6 +35,7 @@ struct Suspect {
     bool sends = false;            ///< Whether it serves a host's sending side. Memory, for one, serves both.
     bool carries_payload = true;   ///< If not, it has only the flow's ACKs, or its READs' requests.
     std::optional<unsigned> host;  ///< That it is part of, or that a switch's port leads to.
+    bool is_overrun = false;       ///< Whether it serves a receiving side whose buffer has filled up.
 
     /// Whether it does work, where the others hold places or wait.
     [[nodiscard]] bool serves() const { return rank <= Rank::server; }

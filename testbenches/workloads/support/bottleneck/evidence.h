@@ -23,6 +23,12 @@ struct SenderEvidence {
     double without_payload = 0;  ///< On the way that only ACKs, CQEs or the requests of READs take.
     double for_misses = 0;       ///< The part of `with_payload` that is for the caches of its own NIC.
     double for_turn = 0;         ///< The part of `with_payload` in which its QP already has more than it may send.
+    double in_queue = 0;         ///< The part of `for_turn` that is behind its QP's earlier requests.
+
+    /// The parts of `with_payload` whose place is known. The rest only queues behind them.
+    double on_bus = 0;
+    double at_port = 0;
+    double beyond_port = 0;
 };
 
 struct Evidence {
@@ -40,8 +46,9 @@ struct Evidence {
     double beyond_window = 1;  ///< The messages of a QP that do not fit in its `depth` at once, as a share of that.
     double ramp = 0;           ///< Of its time, that in which a flow of so many messages starts and ends.
     double in_flight = 1;      ///< The mean number of requests that each sender has outstanding.
-    double idle_anyway = 0;  ///< Of its time, that in timeouts after losses which no full buffer has caused.
-double resent = 0;         ///< Of the payload that it sent.
+    double idle_anyway = 0;    ///< Of its time, that in timeouts after losses which no full buffer has caused.
+    double on_network = 1;     ///< Of its READs' or atomics' time, that in which they count towards `max_rd_atomic`.
+    double resent = 0;         ///< Of the payload that it sent.
     double discarded = 0;      ///< Of the payload that reached its receivers.
     /// If it has responses, the share of a round trip that a request's own latency does not account for.
     std::optional<double> at_server;

@@ -233,6 +233,8 @@ Suspect FlowPath::suspect_of(const Readings& node, const Reading& reading) const
 }
 
 void FlowPath::add_host(unsigned host, const Readings& node, Load load, Load traffic) {
+    const bool has_filled_up =
+        system_.host(host).counter("rx_discards_phy") + system_.host(host).counter("tx_pause_ctrl_phy") > 0;
     for (const Reading& reading : node.all()) {
         const GaugeRole& role = role_of(*reading.gauge);
         const auto amount = role.load;
@@ -242,6 +244,7 @@ void FlowPath::add_host(unsigned host, const Readings& node, Load load, Load tra
         suspect.host = host;
         suspect.sends = role.side != GaugeRole::Side::receives;
         suspect.receives = role.side != GaugeRole::Side::sends;
+        suspect.is_overrun = suspect.receives && has_filled_up;
         if (reading.gauge->resource == "cpu") {
             suspect.receives = receiving_cores_.contains(node.full_name_of(reading));
             suspect.sends = sending_cores_.contains(node.full_name_of(reading));

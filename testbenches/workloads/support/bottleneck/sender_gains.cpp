@@ -7,40 +7,68 @@ namespace {
 
 constexpr double saturated = 0.92;
 /// Twice the requests gain about this much of what they would in evenly flowing traffic.
-constexpr double deepening = 0.75;
+constexpr double deepening = 0.67;
+/// They gain less again by this much of their wait behind other traffic.
+constexpr double rivalry = 0.4;
 /// What is saturated may gain nothing alone, but then does with those that are as tight. It counts this much of that.
-constexpr double tied = 0.4;
+constexpr double tied = 0.5;
 
 /// Most reliefs double a resource. These do away with it, until something else holds the flow.
 bool is_removable(const Suspect& suspect) {
     return is_cache(suspect) || suspect.rank == Suspect::Rank::ordering || suspect.rank == Suspect::Rank::pause;
 }
 
-template <class Predicate>
-Suspects those_of(const Suspects& all, Predicate is_wanted) {
-    Suspects found;
-    std::ranges::copy_if(all, std::back_inserter(found), [&](const Suspect* each) { return is_wanted(*each); });
-    return found;
-}
-
 }  // namespace
 
 SenderGains::SenderGains(const Evidence& evidence, const SuspectIndex& index, const SenderEvidence& sender,
                          double window)
-    : seen_{evidence}, index_{index}, sender_{sender}, window_{window}, path_{index.path_of(sender)} {
+    : seen_{evidence},
+      index_{index},
+      sender_{sender},
+      window_{window},
+      in_flight_{evidence.in_flight},
+      path_{index.path_of(sender)} {
     under_way_ = std::max({sender.lasts - evidence.ramp, 0.3, path_.core != nullptr ? path_.core->pressure : 0});
     for (const Suspect* each : path_.with_payload) {
         under_way_ = std::max(under_way_, each->pressure);
     }
+    look_within_fetch_limit();
     find_causes();
     divide_time();
     add_waits();
+}
+
+/// READs and atomics that queue for room under `max_rd_atomic` wait for no resource. That limit is then the window, and
+/// only the rest of their time decides the rate.
+void SenderGains::look_within_fetch_limit() {
+    const auto limit = std::ranges::find(path_.with_payload, Suspect::Rank::fetch_depth, &Suspect::rank);
+    if (limit == path_.with_payload.end()) {
+        return;
+    }
+    const double queued = std::min({sender_.in_queue, 1 - seen_.on_network, 0.999});
+    // Its use is a mean over all senders, so this one's queue may tell more. Bursts of an open loop queue in any case.
+    if ((*limit)->pressure < saturated && (seen_.is_open_loop || queued < 0.4)) {
+        return;
+    }
+    fetch_limit_ = *limit;
+    std::erase_if(path_.with_payload, [](const Suspect* each) { return each->rank >= Suspect::Rank::fetch_depth; });
+    sender_.with_payload -= queued;
+    for (double* wait : {&sender_.with_payload, &sender_.without_payload, &sender_.for_misses}) {
+        *wait /= 1 - queued;
+    }
+    in_flight_ *= 1 - queued;
+    window_ = 1;
 }
 
 void SenderGains::find_causes() {
     cause_ = cause_among(path_.with_payload);
     if (cause_ == nullptr) {
         return;
+    }
+    // What other traffic fills holds this sender only if its requests wait there.
+    const Suspect* nearer = cause_->own_share < 0.5 ? cause_where_waiting(path_.with_payload, sender_) : nullptr;
+    if (nearer != nullptr && nearer->pressure >= 0.85 * cause_->pressure) {
+        cause_ = nearer;
     }
     // A pause may come from what is congested on the way of another of the flow's senders.
     if (cause_->rank == Suspect::Rank::pause && index_.cause()->rank < Suspect::Rank::pause) {
@@ -129,7 +157,7 @@ std::vector<SenderGains::Gain> SenderGains::of_resources() const {
         gains.push_back({cause_, of_cause()});
     }
     if (own_cause_ != nullptr) {
-        gains.push_back({own_cause_, of_relieving(*own_cause_, service_saved_at(*own_cause_))});
+        gains.push_back({own_cause_, of_own_cause()});
     }
     if (ack_cause_ != nullptr) {
         gains.push_back({ack_cause_, of_relieving(*ack_cause_, 0)});
@@ -142,13 +170,8 @@ std::vector<SenderGains::Gain> SenderGains::of_resources() const {
     if (const Suspect* cache = missing_cache()) {
         gains.push_back({cache, of_relieving(*cache, missing_)});
     }
-    for (const Suspect* each : path_.with_payload) {
-        // If READs are held at their limit, that is the window which counts.
-        if (each->rank == Suspect::Rank::fetch_depth && each != cause_ && each->pressure > saturated) {
-            // At a saturated server, more of them only take from the rivals, which hardly give way.
-            const bool is_crowded = cause_ != nullptr && cause_->serves() && cause_->pressure > 0.97;
-            gains.push_back({each, (is_crowded ? 0.5 : 1) * deepening * of_twice_the_requests()});
-        }
+    if (fetch_limit_ != nullptr) {
+        gains.push_back({fetch_limit_, of_fetch_limit()});
     }
     return gains;
 }
@@ -170,12 +193,12 @@ double SenderGains::service_saved_at(const Suspect& suspect) const {
             next = std::max(next, each->utilisation * each->own_share);
         }
     }
-    return std::max(own - next, 0.0) / under_way_ / std::max(1.0, seen_.in_flight);
+    return std::max(own - next, 0.0) / under_way_ / std::max(1.0, in_flight_);
 }
 
 double SenderGains::of_cause() const {
     // A lone request waits only for its own packets, which is the same time as their service.
-    const double counted_twice = seen_.in_flight < 1.1 && cause_->own_share > 0.9 ? payload_wait_ / 2 : 0;
+    const double counted_twice = in_flight_ < 1.1 && cause_->own_share > 0.9 ? payload_wait_ / 2 : 0;
     const double alone = of_relieving(*cause_, std::max(0.0, service_saved_at(*cause_) - counted_twice));
     if (cause_->pressure <= 0.8 || load_on(*cause_) <= saturated) {
         return alone;
@@ -189,10 +212,31 @@ double SenderGains::of_cause() const {
     return std::max(alone, tied * std::max(cause_->own_share * backlog, gain_of_saving(payload_wait_ / 2)));
 }
 
+/// A saturated server of its own caps the flow whatever the other traffic does, so it counts as `cause_` would.
+double SenderGains::of_own_cause() const {
+    const double alone = of_relieving(*own_cause_, service_saved_at(*own_cause_));
+    const bool is_saturated = own_cause_->serves() && load_on(*own_cause_) > saturated;
+    return std::max(alone, is_saturated ? tied * own_cause_->own_share * std::min(1.0, 2 * payload_wait_) : 0);
+}
+
+double SenderGains::of_fetch_limit() const {
+    // At a saturated server, more READs only take from the rivals, which hardly give way.
+    const bool is_crowded = cause_ != nullptr && cause_->serves() && cause_->pressure > 0.97;
+    return (is_crowded ? 0.5 : 1) * worth_of_more_requests() * of_twice_the_requests();
+}
+
+/// Of what `WhatIf` expects. It lets other traffic give way, but queues are served in turns, which rivals keep.
+double SenderGains::worth_of_more_requests() const {
+    const auto behind_others = [](const Suspect* cause, double wait) {
+        return cause != nullptr ? wait * (1 - cause->own_share) : 0;
+    };
+    return deepening * (1 - rivalry * (behind_others(cause_, payload_wait_) + behind_others(ack_cause_, ack_wait_)));
+}
+
 double SenderGains::of_core(const Suspect& core) const {
     // Not all of waking up is the core's work.
     const double saved =
-        &core == path_.core && waking_ > 0 ? waking_ / 3 : load_on(core) / 2 / std::max(1.0, seen_.in_flight);
+        &core == path_.core && waking_ > 0 ? waking_ / 3 : load_on(core) / 2 / std::max(1.0, in_flight_);
     // A core is the busier the fewer completions it finds at once, so only waiting for it shows that it is a limit.
     return std::max(of_relieving(core, saved), core.pressure > saturated ? tied * std::min(thread_wait_, 0.5) : 0);
 }
@@ -208,11 +252,11 @@ double SenderGains::of_depth() const {
     const double gain = what_if_.gain_of({.requests = 1 + std::min(window_, seen_.beyond_window)});
     // QPs take turns, so one that always has something to send gets no more for having more.
     // A lone request on an idle path has no turn to wait for.
-    const double for_turn = seen_.in_flight < 1.1 && busiest() < 0.6 ? 0 : sender_.for_turn;
+    const double for_turn = in_flight_ < 1.1 && busiest() < 0.6 ? 0 : sender_.for_turn;
     const double unless_queued = std::max(0.0, 1 - 1.5 * measured_ * for_turn);
-    return deepening *
-           std::min(gain * unless_queued,
-                    headroom(std::max({seen_.own.congestion_control, seen_.own.recovery_window, seen_.own.rnr})));
+    const OwnLimits& own = seen_.own;
+    const double held = std::max({own.congestion_control, own.recovery_window, own.rnr, own.max_rd_atomic});
+    return worth_of_more_requests() * std::min(gain * unless_queued, headroom(held));
 }
 
 double SenderGains::busiest() const {

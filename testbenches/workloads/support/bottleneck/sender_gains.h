@@ -14,7 +14,8 @@ public:
         double gain = 0;
     };
 
-    /// The arguments must outlive it. `window` is the share of its `depth` that a sender fills while it lasts.
+    /// The evidence and the index must outlive it. `window` is the share of its `depth` that a sender fills while it
+    /// lasts.
     SenderGains(const Evidence& evidence, const SuspectIndex& index, const SenderEvidence& sender, double window);
 
     /// Of the few that its requests wait for.
@@ -25,6 +26,7 @@ public:
     [[nodiscard]] double busiest() const;
 
 private:
+    void look_within_fetch_limit();
     void find_causes();
     [[nodiscard]] bool has_cycles_to_save() const;
     void divide_time();
@@ -34,20 +36,26 @@ private:
     [[nodiscard]] double of_relieving(const Suspect& suspect, double saved) const;
     [[nodiscard]] double service_saved_at(const Suspect& suspect) const;
     [[nodiscard]] double of_cause() const;
+    [[nodiscard]] double of_own_cause() const;
+    [[nodiscard]] double of_fetch_limit() const;
+    [[nodiscard]] double worth_of_more_requests() const;
     [[nodiscard]] double of_core(const Suspect& core) const;
     [[nodiscard]] const Suspect* missing_cache() const;
 
     const Evidence& seen_;
     const SuspectIndex& index_;
-    const SenderEvidence& sender_;
-    const double window_;
-    const SenderPath path_;
+    /// With a `fetch_limit_`, these four are of the requests within it.
+    SenderEvidence sender_;
+    double window_;
+    double in_flight_;
+    SenderPath path_;
     double under_way_ = 1;
 
-    const Suspect* cause_ = nullptr;      ///< On the payload's way.
-    const Suspect* own_cause_ = nullptr;  ///< Where `cause_` is mostly other traffic's, among the flow's own.
-    const Suspect* ack_cause_ = nullptr;  ///< On the way without payload, if that is about as busy.
-    Suspects servers_;                    ///< Those two on the payload's way, and all that work there.
+    const Suspect* fetch_limit_ = nullptr;  ///< `max_rd_atomic`, if that and not `depth` is its window.
+    const Suspect* cause_ = nullptr;        ///< On the payload's way.
+    const Suspect* own_cause_ = nullptr;    ///< Where `cause_` is mostly other traffic's, among the flow's own.
+    const Suspect* ack_cause_ = nullptr;    ///< On the way without payload, if that is about as busy.
+    Suspects servers_;                      ///< Those two on the payload's way, and all that work there.
 
     /// Shares of the time from one request to the next in the same place of the window.
     double measured_ = 0;  ///< What the stages cover.

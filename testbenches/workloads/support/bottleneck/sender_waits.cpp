@@ -29,6 +29,10 @@ void divide_waits(SenderEvidence& sender, const JourneyStats::StageSums& sums, R
     // A QP's turn is worth a packet of the MTU, so with short messages more of them use it better.
     sender.for_turn = waiting_in({Stage::send_queue, Stage::pacing, Stage::earlier_packets}) +
                       (shape.is_short ? 0 : waiting_in({Stage::scheduler}));
+    sender.in_queue = waiting_in({Stage::send_queue});
+    sender.on_bus = waiting_in({Stage::doorbell, Stage::wqe_fetch, Stage::payload_dma});
+    sender.at_port = waiting_in({Stage::send_pipeline});
+    sender.beyond_port = waiting_in({Stage::wire, Stage::remote_receive});
 }
 
 }  // namespace rnicsim

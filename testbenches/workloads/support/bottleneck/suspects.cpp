@@ -7,11 +7,27 @@ namespace {
 
 /// Pauses, the send buffer and the QP's windows stand at their limit whenever anything behind them is nearly saturated.
 double fullness_of(const Suspect& suspect) {
+    // A short stall may overlap with the work that it is counted with. Only a buffer that fills shows that it adds up.
+    if (!is_own_doing(suspect) && !suspect.is_overrun) {
+        return suspect.utilisation;
+    }
     return (suspect.rank >= Suspect::Rank::pause ? 0.88 : 1) * suspect.pressure;
 }
 
 bool holds_up_threads(const Suspect& suspect) {
     return kind_of(suspect.name) == "cpu" || kind_of(suspect.name) == "driver.doorbell_lock";
+}
+
+/// Whether a host reads WQEs and payload through it.
+bool is_on_bus(const Suspect& suspect) {
+    const std::string_view kind = kind_of(suspect.name);
+    return suspect.sends && suspect.rank < Suspect::Rank::pause && kind != "wire" && kind != "nic.datapath" &&
+           kind != "nic.send_engine";
+}
+
+/// A switch's port that other traffic keeps busy.
+bool is_shared_port(const Suspect& suspect) {
+    return suspect.own_share < 0.75 && !suspect.name.starts_with("host") && !is_own_limit(suspect.name);
 }
 
 void keep_busier(const Suspect*& busiest, const Suspect& other) {
@@ -35,7 +51,8 @@ const Suspect* cause_among(const Suspects& suspects) {
         // If it idles much, the buffer itself is too small.
         const Suspect::Rank if_starved =
             each.pressure < 0.92 * backlog ? Suspect::Rank::fetch_depth : Suspect::Rank::stall;
-        return std::tuple{is_own_doing(each), -static_cast<int>(is_starved ? if_starved : each.rank),
+        // A receiver whose buffer has filled up is slower than all that feeds it, however busy that is.
+        return std::tuple{is_own_doing(each), each.is_overrun, -static_cast<int>(is_starved ? if_starved : each.rank),
                           each.utilisation + own_share / 25};
     };
     const Suspect* found = nullptr;
@@ -49,13 +66,26 @@ const Suspect* cause_among(const Suspects& suspects) {
     return found;
 }
 
+const Suspect* cause_where_waiting(const Suspects& suspects, const SenderEvidence& sender) {
+    constexpr double telling = 0.1;
+    const double longest = std::max(sender.on_bus, sender.beyond_port);
+    // The stages of a READ do not tell where its payload waits.
+    if (!sender.sends_payload || longest < std::max(telling, sender.at_port)) {
+        return nullptr;
+    }
+    return cause_among(those_of(suspects, [&](const Suspect& each) {
+        const bool is_near = each.host == sender.host;
+        return sender.on_bus >= sender.beyond_port ? is_near && is_on_bus(each) : !is_near && each.receives;
+    }));
+}
+
 SuspectIndex::SuspectIndex(const Evidence& evidence) : seen_{evidence} {
     for (const SenderEvidence& sender : evidence.senders) {
         posting_.insert(sender.host);
         peers_.insert(sender.peers.begin(), sender.peers.end());
     }
     // Without ACKs, a receiver can slow a sender only by a pause. Its misses overlap, so a cache there may look full
-    // and still keep up.
+    // and still keep up, and the queue that others make at a port only delays.
     const bool feels_receivers =
         evidence.is_reliable || evidence.overruns || std::ranges::any_of(evidence.suspects, [](const Suspect& each) {
             return each.rank == Suspect::Rank::pause && each.utilisation > 0;
@@ -68,7 +98,8 @@ SuspectIndex::SuspectIndex(const Evidence& evidence) : seen_{evidence} {
         const std::tuple relief{kind == "pcie.down" ? "pcie.up" : kind, is_of_host && posting_.contains(*each.host),
                                 is_of_host && peers_.contains(*each.host)};
         reliefs_.push_back(numbers.try_emplace(relief, numbers.size()).first->second);
-        if (!feels_receivers && is_cache(each) && each.host && !posting_.contains(*each.host)) {
+        const bool is_far_cache = is_cache(each) && each.host && !posting_.contains(*each.host);
+        if (!feels_receivers && (is_far_cache || is_shared_port(each))) {
             continue;
         }
         // Where messages are lost for lack of room, no sender's resource can help.

@@ -1,6 +1,7 @@
 // Sorts a flow's suspects by the sender that they serve, and tells causes from effects.
 #pragma once
 
+#include <iterator>
 #include <map>
 
 #include "testbenches/workloads/support/bottleneck/evidence.h"
@@ -9,6 +10,13 @@ namespace rnicsim {
 
 using Suspects = std::vector<const Suspect*>;
 
+template <class Predicate>
+Suspects those_of(const Suspects& all, Predicate is_wanted) {
+    Suspects found;
+    std::ranges::copy_if(all, std::back_inserter(found), [&](const Suspect* each) { return is_wanted(*each); });
+    return found;
+}
+
 inline bool is_cache(const Suspect& suspect) { return suspect.name.ends_with("_cache"); }
 
 /// A wait counts with the time of its partner, but is no cause if most of that is the partner's.
@@ -16,6 +24,9 @@ inline bool is_own_doing(const Suspect& suspect) { return suspect.utilisation >=
 
 /// The cause among those that are about as full as the fullest. Null if there are none.
 const Suspect* cause_among(const Suspects& suspects);
+
+/// The same, among those at the sender's bus or those beyond its port, if its requests wait longest there. Else null.
+const Suspect* cause_where_waiting(const Suspects& suspects, const SenderEvidence& sender);
 
 /// What the requests of one sender pass.
 struct SenderPath {
