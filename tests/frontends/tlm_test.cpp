@@ -83,7 +83,7 @@ private:
         const ByteSpan bytes{payload.get_data_ptr(), payload.get_data_length()};
         inbox_.post([&] {
             if (payload.is_read()) {
-                root_.serve_read(payload.get_address(), bytes, 1);
+                root_.serve_read(payload.get_address(), bytes, 1, nullptr);
             } else {
                 Time commit = scope_.now();
                 root_.deliver_writes({payload.get_address(), length_of(bytes), {&commit, 1}}, bytes);

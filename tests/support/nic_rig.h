@@ -16,6 +16,14 @@ State& as_owner(Owned<State, Owner>& part) {
     return const_cast<State&>(*part);
 }
 
+template <class State, class Owner>
+State& as_owner(Rare<State, Owner>& part) {
+    static_assert(std::is_standard_layout_v<Rare<State, Owner>>);
+    auto& state = reinterpret_cast<std::unique_ptr<State>&>(part);  // its only member
+    state = state ? std::move(state) : std::make_unique<State>();
+    return *state;
+}
+
 class Rig : NonMovable {
 public:
     /// Where each QP and each ring is in host memory.

@@ -31,7 +31,7 @@ TEST_CASE("a page that refers to known bytes reads and compares as if it had its
         const auto [offset, length] = some_range(random);
         const ByteView known = some_known(random, offset, length);
         ByteVector copy{known.begin(), known.end()};
-        copy[random.below(length)] ^= random.chance(0.5) ? 1U : 0U;
+        copy[random.below(length)] ^= static_cast<std::uint8_t>(random.below(2));
         const ByteView bytes = random.chance(0.2) ? ByteView{copy} : known;
         page.write(offset, bytes);
         copy_bytes(bytes, ByteSpan{model}.subspan(offset));

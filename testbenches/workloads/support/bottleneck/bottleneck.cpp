@@ -17,7 +17,9 @@ public:
         }
         const double window = own_.depth < mean_length ? own_.depth / mean_length : 1;
         for (const SenderEvidence& sender : evidence.senders) {
-            busiest_ = std::max(busiest_, senders_.emplace_back(evidence, index_, sender, window).busiest());
+            const SenderGains gains{evidence, index_, sender, window};
+            senders_.push_back({gains.of_resources(), gains.of_depth(), gains.of_twice_the_requests()});
+            busiest_ = std::max(busiest_, gains.busiest());
         }
     }
 
@@ -29,7 +31,7 @@ public:
         };
         std::map<std::size_t, Relief> reliefs;
         for (std::size_t sender = 0; sender < senders_.size(); ++sender) {
-            for (auto [suspect, gain] : senders_[sender].of_resources()) {
+            for (auto [suspect, gain] : senders_[sender].of_resources) {
                 gain += 1e-4 * suspect->pressure;  // of those that gain nothing, the fullest
                 Relief& relief = reliefs[index_.relief_of(*suspect)];
                 relief.gains.resize(senders_.size());
@@ -47,7 +49,7 @@ public:
         return all;
     }
 
-    [[nodiscard]] double of_depth() const { return within_load(of_all(of_each(&SenderGains::of_depth))); }
+    [[nodiscard]] double of_depth() const { return within_load(of_all(of_each(&Gains::of_depth))); }
 
     /// Twice the messages spread the start and the end over twice the time.
     [[nodiscard]] double of_count() const {
@@ -65,9 +67,9 @@ public:
             return 0;
         }
         const double gain = gain_of_saving(own_.offered / 2);
-        return own_.offered >= keeping_up ? gain
-                                          : std::min({gain, mean_of(of_each(&SenderGains::of_twice_the_requests)),
-                                                      0.5 * headroom(own_.depth)});
+        return own_.offered >= keeping_up
+                   ? gain
+                   : std::min({gain, mean_of(of_each(&Gains::of_twice_the_requests)), 0.5 * headroom(own_.depth)});
     }
 
     /// Without the wait, the flow speeds up until a server is saturated with useful work.
@@ -99,6 +101,13 @@ public:
     }
 
 private:
+    /// Only the outcome is kept, since the path of each sender of an all-to-all has every host on it.
+    struct Gains {
+        std::vector<SenderGains::Gain> of_resources;
+        double of_depth = 0;
+        double of_twice_the_requests = 0;
+    };
+
     /// Whether an open loop has more to do than it gets done. A `duration` also cuts off what is merely under way, and
     /// with an empty window it lags only by the batch that it is gathering.
     [[nodiscard]] bool has_backlog() const { return own_.offered < (seen_.has_count ? 0.9 : 0.7) && own_.depth > 0.1; }
@@ -126,7 +135,7 @@ private:
         return named;
     }
 
-    [[nodiscard]] std::vector<double> of_each(double (SenderGains::*gain)() const) const {
+    [[nodiscard]] std::vector<double> of_each(double Gains::*gain) const {
         std::vector<double> gains;
         std::ranges::transform(senders_, std::back_inserter(gains), gain);
         return gains;
@@ -179,7 +188,7 @@ private:
     const Evidence& seen_;
     const OwnLimits& own_;
     const SuspectIndex index_;
-    std::vector<SenderGains> senders_;
+    std::vector<Gains> senders_;
     double busiest_ = 0;
 };
 
