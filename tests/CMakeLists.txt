@@ -2,11 +2,17 @@ find_package(Catch2 REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(Catch)
 
-add_library(rnicsim_fuzz_target STATIC fuzz/commands.cpp fuzz/queues.cpp fuzz/target.cpp)
+add_library(rnicsim_fuzz_target STATIC fuzz/bare_side.cpp fuzz/commands.cpp fuzz/direct_firmware.cpp fuzz/queues.cpp
+            fuzz/target.cpp)
 target_link_libraries(rnicsim_fuzz_target PUBLIC rnicsim_scenario)
 add_library(rnicsim_fuzz_main OBJECT fuzz/main.cpp)
 target_link_libraries(rnicsim_fuzz_main PUBLIC rnicsim_fuzz_target)
 if(RNICSIM_FUZZ)
+    # libFuzzer reads every counter after each input, so only the layers under test have them. Tracing comparisons
+    # would not help it: the values that they see are not in the input.
+    foreach(layer nic firmware wire)
+        target_compile_options(rnicsim_${layer} PRIVATE -fsanitize-coverage=inline-8bit-counters,pc-table)
+    endforeach()
     # libFuzzer without its main(), which SystemC has to run.
     execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libclang_rt.fuzzer_no_main-${CMAKE_SYSTEM_PROCESSOR}.a
                     OUTPUT_VARIABLE libfuzzer OUTPUT_STRIP_TRAILING_WHITESPACE)

@@ -1,9 +1,9 @@
 // A kernel driver that sends nonsense to firmware, and then uses the queues that it has got that way.
 #include <map>
 
-#include "driver/verbs/verbs_driver.h"
 #include "models/abi/steering.h"
 #include "models/wire/address.h"
+#include "tests/fuzz/direct_firmware.h"
 #include "tests/fuzz/guarded_side.h"
 #include "tests/fuzz/target.h"
 
@@ -33,7 +33,7 @@ constexpr auto families = std::to_array<Family>({
 
 class CommandFuzzer {
 public:
-    CommandFuzzer(System& system, Input& input) : system_{system}, input_{input} {
+    CommandFuzzer(DirectFirmware& firmware, Input& input) : firmware_{firmware}, input_{input} {
         for (const std::size_t family : {8U, 6U, 5U}) {
             send(families.at(family), families[family].front(), false);
         }
@@ -51,16 +51,18 @@ public:
         // Users before what they use, and a QP before its shared queue.
         for (const Family& family : families) {
             for (std::vector<std::uint32_t>& numbers = made_[family.back()]; !numbers.empty(); numbers.pop_back()) {
-                ensure(commands_.execute(family.back(), numbers.back()).error == 0, "an object cannot be destroyed");
+                ensure(firmware_.execute(family.back(), numbers.back()).error == 0, "an object cannot be destroyed");
             }
         }
         for (const std::uint32_t entry : made_[Opcode::set_rate_limit]) {
-            commands_.execute(Opcode::set_rate_limit, entry, view_of(abi::RateLimit{}));
+            firmware_.execute(Opcode::set_rate_limit, entry, view_of(abi::RateLimit{}));
         }
+        ensure(firmware_.object_count() == objects_before_, "firmware has kept an object");
+        firmware_.restart();
     }
 
 private:
-    /// One of those that `destroyer` destroys. Commands never name the real driver's objects, which it needs.
+    /// One of those that `destroyer` destroys.
     std::uint32_t some(Opcode destroyer) {
         const std::vector<std::uint32_t>& numbers = made_[destroyer];
         return numbers.empty() ? 0x7f'ffff : input_.pick(numbers);
@@ -69,25 +71,25 @@ private:
     ByteVector body_of(Opcode opcode, std::uint32_t object) {
         ByteVector body;
         const std::uint32_t pd = some(Opcode::destroy_pd);
-        const BusAddress record = pinned_.bus_address(2 * page_size - 64);
+        const BusAddress record = firmware_.bus_address(2 * page_size - 64);
         switch (opcode) {
             case Opcode::create_mkey:
             case Opcode::modify_mkey:
                 append(body, abi::MkeyContext{0, page_size, pd, 1, static_cast<abi::KeyKind>(input_.below(4))});
                 break;
             case Opcode::create_eq:
-            case Opcode::modify_eq: append(body, abi::EqContext{0, uar_, 6, 40}); break;
+            case Opcode::modify_eq: append(body, abi::EqContext{UINT64_MAX, DirectFirmware::uar, 6, 40}); break;
             case Opcode::create_cq:
             case Opcode::modify_cq:
-                append(body, abi::CqContext{record, uar_, some(Opcode::destroy_eq),
-                                            static_cast<std::uint8_t>(input_.below(2)), 0, 0, 6});
+                append(body, abi::CqContext{record, DirectFirmware::uar, some(Opcode::destroy_eq), 0, 0, 6,
+                                            static_cast<std::uint8_t>(input_.below(2))});
                 break;
             case Opcode::resize_cq: append(body, abi::CqResize{record, 0, 5}); break;
             case Opcode::create_qp: {
                 const std::uint32_t cq = some(Opcode::destroy_cq);
                 const std::uint32_t shared = input_.below(4) == 0 ? some(Opcode::destroy_qp) : 0;
-                append(body, abi::QpContext{record, static_cast<std::uint8_t>(input_.below(4)), pd, uar_, cq, cq,
-                                            shared, 1024, 4, 4, 5, static_cast<abi::QpType>(input_.below(6))});
+                append(body, abi::QpContext{record, static_cast<std::uint8_t>(input_.below(4)), pd, DirectFirmware::uar,
+                                            cq, cq, shared, 1024, 4, 4, 5, static_cast<abi::QpType>(input_.below(6))});
                 break;
             }
             case Opcode::modify_qp: append(body, next_transition(object)); break;
@@ -99,13 +101,15 @@ private:
             case Opcode::create_rule: append(body, abi::RuleContext{.target = some(Opcode::destroy_qp)}); break;
             default: append(body, abi::Gid{0xff}); break;
         }
-        append(body, Be64{pinned_.bus_address()});
+        append(body, Be64{firmware_.bus_address()});
         return body;
     }
 
     /// One step towards RTS on a connection to itself, or to any state.
     abi::QpTransition next_transition(std::uint32_t qp) {
-        const abi::QpState state = commands_.query<abi::QpContext>(Opcode::query_qp, qp).value.state;
+        abi::QpContext context{};
+        const bool exists = firmware_.execute(Opcode::query_qp, qp, {}, span_of(context)).error == 0;
+        const abi::QpState state = exists ? context.state : abi::QpState::reset;
         const std::uint32_t next = input_.below(4) == 0 ? input_.below(7) : static_cast<std::uint32_t>(state) + 1;
         const abi::Path path{.destination_mac = mac_of_host(2), .destination = wire::gid_of(address_of_host(2))};
         return {state,
@@ -123,14 +127,11 @@ private:
             body.resize(is_odd ? input_.below(1024) : body.size());
             version = is_odd ? static_cast<std::uint16_t>(input_.below(3)) : version;
         }
-        if (opcode == Opcode::create_eq || opcode == Opcode::modify_eq) {
-            copy_bytes(view_of(Be64{}), body);  // or it would take the real driver's events
-        }
-        const std::size_t objects = system_.host(2).firmware_objects();
+        const std::size_t objects = firmware_.object_count();
         std::array<std::uint8_t, 256> reply{};
-        const auto result = commands_.execute({opcode, version}, object, body, {}, reply);
+        const auto result = firmware_.execute({opcode, version}, object, body, reply);
         if (result.error != 0) {
-            ensure(system_.host(2).firmware_objects() == objects, "a command that failed has left something");
+            ensure(firmware_.object_count() == objects, "a command that failed has left something");
         } else if (opcode == family.front()) {
             made_[family.back()].push_back(result.value);
         } else if (opcode == Opcode::set_rate_limit) {
@@ -145,21 +146,18 @@ private:
         std::array<abi::ControlSegment, 4> wqe{};
         wqe[0] = {0, 0, abi::WqeOpcode::send, some(Opcode::destroy_qp), 1, 0, 0, abi::wqe_signalled, 0};
         input_.damage(span_of(wqe));
-        side_.buffer.write(2 * page_size - 64, view_of(Be32{1}));
-        side_.ring(abi::uar::blueflame, view_of(wqe));
+        firmware_.pages().space().store(firmware_.pages().address() + 2 * page_size - 64, Be32{1});
+        ring_doorbell(firmware_.rings(), abi::uar::blueflame, view_of(wqe));
     }
 
-    System& system_;
+    DirectFirmware& firmware_;
     Input& input_;
-    driver::CommandQueue& commands_ = system_.host(2).kernel_verbs().core().commands();
-    GuardedSide side_{system_.host(2), IBV_QPT_RC};
-    driver::PinnedRange pinned_{side_.buffer};
-    std::uint32_t uar_ = static_cast<std::uint32_t>(side_.context.rings().doorbells % abi::bar_size / page_size);
+    std::size_t objects_before_ = firmware_.object_count();
     std::map<Opcode, std::vector<std::uint32_t>> made_;
 };
 
 }  // namespace
 
-void fuzz_commands(System& system, Input& input) { CommandFuzzer{system, input}.run(); }
+void fuzz_commands(DirectFirmware& firmware, Input& input) { CommandFuzzer{firmware, input}.run(); }
 
 }  // namespace rnicsim::fuzz

@@ -1,13 +1,17 @@
 // Feeds any bytes to the NIC's parsers: as WQEs, doorbells, received frames and firmware commands.
 #pragma once
 
+#include "models/platform/nic_control.h"
 #include "testbenches/system/frame_injector.h"
 #include "tests/fuzz/input.h"
 
 namespace rnicsim::fuzz {
 
-/// Three hosts: queues between host0 and host1, and commands for host2.
-SystemConfig configuration();
+class BareSide;
+class DirectFirmware;
+
+/// Three hosts: queues between host0 and host1, and commands for host2. `overrides` are of the form KEY=VALUE.
+SystemConfig configuration(const std::vector<std::string>& overrides = {});
 
 /// Its calls are made from a software thread.
 class Target : NonMovable {
@@ -20,15 +24,17 @@ public:
     void feed(ByteView bytes);
 
 private:
-    struct Bystanders;
+    struct Parts;
 
     System& system_;
-    std::array<FrameInjector, 2> injectors_{FrameInjector{system_, 0}, FrameInjector{system_, 1}};
-    std::unique_ptr<Bystanders> bystanders_;
+    std::unique_ptr<Parts> parts_;
 };
 
-void fuzz_queues(System& system, std::span<FrameInjector, 2> injectors, Input& input);
-void fuzz_commands(System& system, Input& input);
+void fuzz_queues(System& system, std::span<BareSide, 2> sides, std::span<FrameInjector, 2> injectors, Input& input);
+void fuzz_commands(DirectFirmware& firmware, Input& input);
+
+/// What only firmware is meant to reach.
+platform::NicTables& tables_of(const Host& host);
 
 inline void ensure(bool holds, const char* what) {
     if (!holds) {
