@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "frontends/cli/own_files.h"
@@ -22,6 +23,17 @@ bool says_the_same(const std::filesystem::path& file, const std::string& config)
 
 std::string describe(const host::DeviceWrite& write) {
     return fmt::format("address={:#x} bytes={} commit={:.3f}", write.address, write.length, to_ns(write.commit));
+}
+
+/// Not `ru_maxrss`, which is at least the size of the process that started this one.
+std::uint64_t peak_memory_kib() {
+    std::ifstream status{"/proc/self/status"};
+    std::string word;
+    while (status >> word && word != "VmHWM:") {
+    }
+    std::uint64_t kib = 0;
+    status >> kib;
+    return kib;
 }
 
 }  // namespace
@@ -168,7 +180,7 @@ Json Outputs::build_facts() const {
             {"commit", commit()},
             {"wall_time_s", std::chrono::duration<double>{std::chrono::steady_clock::now() - began_}.count()},
             {"cpu_time_s", seconds(usage.ru_utime) + seconds(usage.ru_stime)},
-            {"peak_memory_kib", usage.ru_maxrss},
+            {"peak_memory_kib", peak_memory_kib()},
             {"kernel_events", system_.kernel().queue().events()}};
 }
 

@@ -52,7 +52,8 @@ def packets() -> list[bool]:
 
 def all_reduce() -> list[bool]:
     def run(hosts: int, count: int) -> Cost:
-        return scenario(f"hosts = {hosts}\n" + table("collective", name="c", op="all_reduce", size="64MiB", count=count))
+        ring = table("collective", name="c", op="all_reduce", size="64MiB", count=count)
+        return scenario(f"hosts = {hosts}\n{ring}")
 
     two, many = run(2, 16), run(128, 1)
     ratio = (many.cpu_s / 127) / (two.cpu_s / 16)  # a ring of n hosts moves 2 (n - 1) times the size

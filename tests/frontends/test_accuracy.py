@@ -57,6 +57,7 @@ def test_a_setup_fits_at_most_four_numbers_and_none_of_the_nic(setup: Path) -> N
     assert not {"nic", "firmware", "host"} & tomllib.loads(setup.read_text()).keys()
 
 
+@pytest.mark.slow
 def test_the_targets_under_load_hold_and_the_docs_show_the_tables() -> None:
     done = subprocess.run([sys.executable, "-B", HARDWARE / "load.py"], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -98,6 +98,11 @@ def test_payload_that_is_as_it_was_sent_takes_no_room(run: Simulator, scenario: 
     assert run(scenario).build["peak_memory_kib"] < 1024 * most_mib
 
 
+def test_the_peak_of_memory_is_not_that_of_the_parent(run: Simulator) -> None:
+    ballast = b"x" * (200 * MIB)
+    assert 5 * 1024 < run(flow(count=1)).build["peak_memory_kib"] < len(ballast) / 2048
+
+
 @pytest.mark.parametrize("keys, line", [
     ({"qps": 250_000, "size": "64B"}, r"setting up: \d+%, .*, about \d+ s left"),
     ({"count": 2_000_000}, r"running: \d+%, .*, about \d+ s left")])

@@ -34,6 +34,7 @@ def test_four_headers_are_public(prefix: Path) -> None:
         "blocks.h", "detail", "scheduler.h", "testbench.h", "tlm_nic.h"]
 
 
+@pytest.mark.slow
 def test_the_debian_package_works(tmp_path: Path) -> None:
     call("cpack", "--config", ROOT / "build/CPackConfig.cmake", "-D", "CPACK_DEBIAN_COMPRESSION_TYPE=zstd",
          folder=tmp_path)

@@ -239,23 +239,30 @@ void Requester::on_selective_timeout(QueuePair& qp) {
     const Time since = state.board.awaited_since();
     if (since != never && wait != never && now() - since < wait) {
         requester.deadline = since + wait;
-        timer_of(qp).wake_by(requester.deadline);
-        return;
-    }
-    state.board.release_refused();
-    if (since != never) {
-        ++timeouts_;
-        ++state.silences;
-        qp.tally.timed_out += wait;
-        qp.tally.recovering.add(wait);
-        chip_.recovery.block->on_timeout(state.board.flight(), now(), fresh_repair());
-        make_due(qp, Loss::timeout);
-        if (state.board.has_due()) {
-            tell_paths(qp, state.board.flight()[state.board.first_due()].path, PathNews::timed_out);
-            state.may_probe = true;
+    } else {
+        state.board.release_refused();
+
+        if (since != never) {
+            ++timeouts_;
+            ++state.silences;
+            qp.tally.timed_out += wait;
+            qp.tally.recovering.add(wait);
+            chip_.recovery.block->on_timeout(state.board.flight(), now(), fresh_repair());
+            make_due(qp, Loss::timeout);
+            if (state.board.has_due()) {
+                tell_paths(qp, state.board.flight()[state.board.first_due()].path, PathNews::timed_out);
+                state.may_probe = true;
+            }
         }
+        restart_timer(qp);
     }
-    restart_timer(qp);
+    // To back off must not put off the count of retries.
+    if (requester.deadline != never) {
+        const Time next_retry = state.silent_since + wire::ack_timeout(qp.attributes().timeout);
+        requester.deadline = std::min(
+            requester.deadline, std::max(next_retry, now() + chip_.recovery.block->timeout(state.board.flight())));
+        timer_of(qp).wake_by(requester.deadline);
+    }
 }
 
 }  // namespace rnicsim::nic

@@ -98,7 +98,7 @@ int main(int count, char** words) {
                 MUST(ibv_query_gid(pd->context, 1, 0, &(union ibv_gid){}) == 0);
             }
             post_write(source, sink);
-            compute(IS("before_spin") ? 20000 : 0);
+            compute(IS("before_spin") ? 100000 : 0);
             if (IS("counted")) {
                 while (to != from) {
                     ++spins;
