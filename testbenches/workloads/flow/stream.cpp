@@ -93,8 +93,12 @@ void Stream::connect(std::vector<Receiver*> far_ends) {
 }
 
 void Stream::attach_verb(Connection& connection) {
-    const BlockSite site = endpoint.host.scope().site(fmt::format("qp{}", connection.near->number()));
-    connection.verb = verbs_.emplace_back(flow.verb.make<FlowVerb>(site)).operator->();
+    // The built-in verb has no state, so one serves all of a million connections.
+    if (verbs_.empty() || !flow.verb.is_default()) {
+        const BlockSite site = endpoint.host.scope().site(fmt::format("qp{}", connection.near->number()));
+        verbs_.push_back(flow.verb.make<FlowVerb>(site));
+    }
+    connection.verb = verbs_.back().operator->();
     Endpoint& far = connection.receiver->endpoint();
     connection.verb->connect({endpoint.context, endpoint.pd, *connection.near}, {far.context, far.pd, *connection.far});
 }
