@@ -115,9 +115,13 @@ void Requester::note_news(QueuePair& qp, const Incoming& answer, const std::opti
     if (!news.is_any) {
         return;
     }
-    note_alive(qp);
-    if (!qp.requester->rnr_wait) {
-        restart_timer(qp);
+    // It is no progress to hear again that the responder holds a READ behind a gap.
+    const bool is_held_again = arrival && arrival->packet.fetches && arrival->packet.resends > 0 && !arrival->has_data;
+    if (!is_held_again || news.answered > 0_B) {
+        note_alive(qp);
+        if (!qp.requester->rnr_wait) {
+            restart_timer(qp);
+        }
     }
     const Echo echo = echo_in(answer);
     if (qp.congestion->follows_acks && (news.answered > 0_B || arrival)) {
@@ -144,14 +148,16 @@ void Requester::on_bad_news(QueuePair& qp, const Incoming& answer, std::uint64_t
     if (!latest) {
         return;
     }
-    note_alive(qp);
     if (is_rnr) {
         selective_of(qp).board.refuse(psn);
+        // Out of turn it is no progress, or a QP whose oldest packet is always lost would never give up.
         if (headers.psn == wire::Psn{headers.expected_psn}) {
+            note_alive(qp);
             on_rnr_nak(qp, psn, static_cast<std::uint8_t>(headers.syndrome - wire::syndrome::rnr));
         }
         return;
     }
+    note_alive(qp);
     ++sequence_naks_;
     tell_paths(qp, latest->packet.path, news_of_nak(headers));
     chip_.recovery.block->on_nak(selective_of(qp).board.flight(), psn, fresh_repair());

@@ -95,6 +95,21 @@ TEST_CASE("selective repeat bears a silent peer for as long as the QP's timeout 
         {"nic.ack_timer=adaptive"}, {.timeout = 10, .retry_count = 2});
 }
 
+TEST_CASE("a QP whose oldest packet is always lost gives up although those behind it are refused or held") {
+    with_selective(
+        [](Bench& bench, Side& client, Side& server) {
+            bench.faults().add({.kind = fabric::FaultParams::Kind::drop, .packet = "write_only_imm"});
+            for (const ibv_wr_opcode opcode :
+                 {IBV_WR_RDMA_WRITE_WITH_IMM, IBV_WR_RDMA_READ, IBV_WR_RDMA_WRITE, IBV_WR_SEND}) {
+                REQUIRE(client.post(client.request(opcode, server, 64)) == 0);
+            }
+            bench.sleep(20ms);
+            REQUIRE(client.qp.query().qp_state == IBV_QPS_ERR);
+            CHECK(client.cq.next().status == IBV_WC_RETRY_EXC_ERR);
+        },
+        {}, {.timeout = 10, .retry_count = 2});
+}
+
 TEST_CASE("the bitmap and the cap bound what is sent past a gap") {
     const auto sent_past_a_gap = [](Bench& bench, Side& sender, Side& peer, std::size_t host) {
         bench.faults().add({.kind = fabric::FaultParams::Kind::drop, .packet = "write_first"});
