@@ -26,7 +26,7 @@ public:
     };
 
     /// `lossless` has a bit for each priority.
-    SharedBuffer(const SwitchParams& params, std::uint8_t lossless) : params_{params}, lossless_{lossless} {}
+    SharedBuffer(SwitchParams params, std::uint8_t lossless) : params_{std::move(params)}, lossless_{lossless} {}
 
     [[nodiscard]] bool is_lossless(std::uint8_t priority) const { return (unsigned{lossless_} >> priority & 1U) != 0; }
 

@@ -18,7 +18,7 @@ State& as_owner(Owned<State, Owner>& part) {
 
 template <class State, class Owner>
 State& as_owner(Rare<State, Owner>& part) {
-    static_assert(std::is_standard_layout_v<Rare<State, Owner>>);
+    static_assert(sizeof(Rare<State, Owner>) == sizeof(std::unique_ptr<State>));
     auto& state = reinterpret_cast<std::unique_ptr<State>&>(part);  // its only member
     state = state ? std::move(state) : std::make_unique<State>();
     return *state;

@@ -175,7 +175,7 @@ void FlowPath::add_direction(unsigned from, std::optional<unsigned> to, bool wit
         const std::string port = wiring.start_of(cable).name + '.' + wiring.port_name(cable);
         port_rates_[port] = wiring.links[cable / 2].params.rate;
         choose(port, with_payload);
-        choose(port + ".pause." + priority, with_payload);
+        choose(fmt::format("{}.pause.{}", port, priority), with_payload);
     }
 }
 
