@@ -9,7 +9,7 @@ namespace rnicsim::nic {
 /// What an operator would tell a NIC of its network, and what rnicsim works out from the configuration.
 struct NetworkFacts {
     /// On the longest path with no queues: from the start of a full packet on the wire until its ACK is back.
-Time round_trip = 2us;
+    Time round_trip = 2us;
     /// From an ACK's arrival until the full packet that it lets go is on the wire. A window must cover this too.
     Time send_latency = 1us;
     bool trims = false;
