@@ -6,6 +6,8 @@ namespace rnicsim::nic {
 namespace {
 
 constexpr std::uint8_t retry_for_ever = 7;
+/// RNR NAKs in a row while no software runs. One alone may be late, and answer a copy from before a receive was posted.
+constexpr int naks_for_deadlock = 3;
 
 /// With go-back-N, only the port of an answer tells which path its request took.
 std::uint16_t path_of(const QueuePair& qp, const wire::RoceHeaders& answer) {
@@ -217,7 +219,12 @@ void Requester::on_rnr_nak(QueuePair& qp, std::uint64_t psn, std::uint8_t timer)
     state.rnr_wait = true;
     state.deadline = now() + wire::rnr_delay(timer);
     qp.tally.not_ready.start(now());
-    if (for_ever && state.attempt_epoch == chip_.scope.queue().epoch()) {
+    if (for_ever) {
+        const bool is_unchanged = state.attempt_epoch == chip_.scope.queue().epoch();
+        state.rnr_retries_used =
+            static_cast<std::uint8_t>(is_unchanged ? std::min(state.rnr_retries_used + 1, naks_for_deadlock) : 0);
+    }
+    if (for_ever && state.rnr_retries_used == naks_for_deadlock) {
         timer_of(qp).retry_in_vain_at(state.deadline);
     } else {
         timer_of(qp).wake_by(state.deadline);
