@@ -69,6 +69,17 @@ TEST_CASE("interrupts and pauses of the machine are charged to no quick loop") {
     CHECK(total == 0);
 }
 
+TEST_CASE("interrupts that strike in the traps of a loop are not charged to its own few instructions") {
+    Meter meter{free_stretch};
+    Random random{1, "interrupts"};
+    Nanoseconds total = 0;
+    for (int lap = 0; lap < 100'000; ++lap) {
+        const bool is_hit = random.below(200) == 0;  // 1,000 in each second of traps
+        total += charge_for_lap(meter, {.length = is_hit ? 40'000 : 0, .doubt = 15'000, .overhead = 5'000});
+    }
+    CHECK(total == 0);
+}
+
 TEST_CASE("a burst of slow laps in a long quick loop is free, and a lasting change is charged in full") {
     Meter meter{free_stretch};
     const auto charge_for_laps = [&](int count, const preload::Stretch& stretch) {

@@ -31,7 +31,9 @@ void Computation::stop() {
     // The ways out of the last trap and into this one were timed too. With cold caches they take several times as long.
     const int ways = (has_left_trap_ ? 1 : 0) + (self().trap != nullptr ? 1 : 0);
     const Nanoseconds for_traps = ways * board().cost_of_a_trap / 2;
-    stretch_.length += std::max<Nanoseconds>(real_cpu_time() - resumed_at_ - for_traps, 0);
+    const Nanoseconds timed = real_cpu_time() - resumed_at_;
+    stretch_.length += std::max<Nanoseconds>(timed - for_traps, 0);
+    stretch_.overhead += std::min(timed, for_traps);
     stretch_.doubt = std::max(stretch_.doubt, 3 * for_traps);
 }
 

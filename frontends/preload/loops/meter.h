@@ -31,8 +31,9 @@ struct Site {
 
 struct Stretch {
     Nanoseconds length = 0;
-    unsigned sightings = 0;  ///< How often the watchdog found the thread still at it.
-    Nanoseconds doubt = 0;   ///< How much of it may not be the program's own doing.
+    unsigned sightings = 0;    ///< How often the watchdog found the thread still at it.
+    Nanoseconds doubt = 0;     ///< How much of it may not be the program's own doing.
+    Nanoseconds overhead = 0;  ///< What was timed with it and taken off. Interrupts strike in that time too.
 };
 
 class Meter {
@@ -86,8 +87,8 @@ private:
     /// Longer than any interrupt.
     static constexpr Nanoseconds heavy_stretch = 200'000;
 
-    /// The slow stretches of a route. Each adds to the score, and the others take their own length off. Interrupts and
-    /// pauses, which come in proportion to time, cannot keep that above 0 for long.
+    /// The slow stretches of a route. Each adds to the score, and the others take off the time for which they were
+    /// timed. Interrupts and pauses, which come in proportion to time, cannot keep that above 0 for long.
     struct Habit {
         void fade(Nanoseconds length) {
             score = std::max<Nanoseconds>(score - length, 0);
@@ -146,13 +147,14 @@ private:
     [[nodiscard]] Nanoseconds judge(Route& route, const Stretch& stretch, std::int64_t habit) const {
         const Nanoseconds unit = 2 * free_stretch_;
         const Nanoseconds length = stretch.length;
+        const Nanoseconds timed = length + stretch.overhead;
         const bool is_heavy = length >= std::max(heavy_stretch, 2 * unit);
         if (!is_heavy) {
-            route.heavy.fade(length);
+            route.heavy.fade(timed);
             route.heavy_ones = route.heavy.score > 0 ? route.heavy_ones : 0;
         }
         if (is_free(length)) {
-            route.slow.fade(length);
+            route.slow.fade(timed);
             route.quick_ones += route.slow.score == 0 ? 1 : 0;
             return route.last_charge = 0;
         }
