@@ -44,17 +44,17 @@ struct RequesterState {
     std::unique_ptr<PathChooser> paths;
     bool is_plain = true;      ///< Whether its packets use nothing that RoCEv2 reserves.
     std::uint8_t attempt = 0;  ///< Counts the times that it has gone back, so that news of older trims can be told.
-                               /// With go-back-N, the first PSN whose READ response has been trimmed.
-    std::uint64_t trimmed_response = UINT64_MAX;
-    std::uint64_t retired = 0;  ///< Blocks of the send ring whose WQEs have completed.
-    Time deadline = never;      ///< Of the ACK timeout, or the end of an RNR wait.
+    std::uint64_t trimmed_response = UINT64_MAX;  ///< With go-back-N, the first PSN whose READ response was trimmed.
+    std::uint64_t retired = 0;                    ///< Blocks of the send ring whose WQEs have completed.
+    Time deadline = never;                        ///< Of the ACK timeout, or the end of an RNR wait.
     std::uint8_t retries_used = 0;
     std::uint8_t doublings = 0;  ///< Of the adaptive timer.
     std::uint8_t rnr_retries_used = 0;
+    std::uint8_t futile_rnr_naks = 0;  ///< With endless retries, those in a row since software last ran.
     bool rnr_wait = false;
     bool draining = false;
-    bool recovering = false;          ///< It has gone back, and seen no progress since.
-    std::uint64_t attempt_epoch = 0;  ///< See `WakeQueue::epoch`: when the last RNR wait ended.
+    bool recovering = false;      ///< It has gone back, and seen no progress since.
+    std::uint64_t rnr_epoch = 0;  ///< See `WakeQueue::epoch`: when the last RNR wait ended.
 };
 
 struct ArbitrationState {

@@ -6,8 +6,15 @@ namespace rnicsim::nic {
 namespace {
 
 constexpr std::uint8_t retry_for_ever = 7;
-/// RNR NAKs in a row while no software runs. One alone may be late, and answer a copy from before a receive was posted.
-constexpr int naks_for_deadlock = 3;
+
+/// Returns whether so many RNR NAKs have come while no software ran that only software can end them. One alone may be
+/// late, and answer a copy from before a receive was posted.
+bool count_futile_nak(RequesterState& state, std::uint64_t epoch) {
+    constexpr int enough = 3;
+    state.futile_rnr_naks =
+        static_cast<std::uint8_t>(state.rnr_epoch == epoch ? std::min(state.futile_rnr_naks + 1, enough) : 0);
+    return state.futile_rnr_naks == enough;
+}
 
 /// With go-back-N, only the port of an answer tells which path its request took.
 std::uint16_t path_of(const QueuePair& qp, const wire::RoceHeaders& answer) {
@@ -219,12 +226,7 @@ void Requester::on_rnr_nak(QueuePair& qp, std::uint64_t psn, std::uint8_t timer)
     state.rnr_wait = true;
     state.deadline = now() + wire::rnr_delay(timer);
     qp.tally.not_ready.start(now());
-    if (for_ever) {
-        const bool is_unchanged = state.attempt_epoch == chip_.scope.queue().epoch();
-        state.rnr_retries_used =
-            static_cast<std::uint8_t>(is_unchanged ? std::min(state.rnr_retries_used + 1, naks_for_deadlock) : 0);
-    }
-    if (for_ever && state.rnr_retries_used == naks_for_deadlock) {
+    if (for_ever && count_futile_nak(state, chip_.scope.queue().epoch())) {
         timer_of(qp).retry_in_vain_at(state.deadline);
     } else {
         timer_of(qp).wake_by(state.deadline);
@@ -265,12 +267,12 @@ void Requester::advance(QueuePair& qp, std::uint64_t end) {
     if (state.doublings > 0) {
         relax_timer(qp);
     }
-    state.retries_used = state.rnr_retries_used = 0;
+    state.retries_used = state.rnr_retries_used = state.futile_rnr_naks = 0;
     state.recovering = false;
     if (std::exchange(state.rnr_wait, false)) {
         qp.tally.not_ready.stop(now());
     }
-    state.attempt_epoch = 0;
+    state.rnr_epoch = 0;
     restart_timer(qp);
     if (end == state.window.oldest()->end_psn) {
         complete_oldest(qp, abi::Syndrome::none);
@@ -336,7 +338,7 @@ void Requester::on_timer(QueuePair& qp) {
     state.deadline = never;
     if (std::exchange(state.rnr_wait, false)) {
         qp.tally.not_ready.stop(now());
-        state.attempt_epoch = chip_.scope.queue().epoch();
+        state.rnr_epoch = chip_.scope.queue().epoch();
         if (qp.is_selective()) {
             state.selective->board.release_refused();
             note_alive(qp);

@@ -83,6 +83,34 @@ TEST_CASE("the requester cuts a WQE into packets and goes back after a NAK or a 
     });
 }
 
+TEST_CASE("one late RNR NAK is no deadlock but three in a row while no software runs are") {
+    RequesterRig rig;
+    rig.attributes.rnr_retry = 7;  // for ever
+    rig.run([&] {
+        QueuePair& qp = rig.ready_qp(1);
+        rig.add(qp, 0, abi::WqeOpcode::send, 8);
+        WakeQueue& queue = rig.kernel.queue();
+        Thread& software = rig.kernel.current();
+        std::vector<bool> is_deadlocked;
+        // The peer is an alarm, since this thread's waking would count as software that may have posted a receive.
+        std::optional<Alarm> peer;
+        peer.emplace(queue, [&] {
+            rig.send_all(qp);
+            rig.answer(qp, 100, wire::syndrome::rnr | 1U);  // a wait of 10 us
+            is_deadlocked.push_back(queue.next() == nullptr);
+            if (is_deadlocked.size() < 4) {
+                peer->wake_by(queue.now() + 15us);
+            } else {
+                software.wake_by(queue.now());
+            }
+        });
+        peer->wake_by(queue.now());
+        software.block("four RNR NAKs");
+        // The count begins once a whole RNR wait has ended, and so with the second.
+        CHECK(is_deadlocked == std::vector<bool>{false, false, false, true});
+    });
+}
+
 TEST_CASE("the operations of one WQE keep their fence and go on in SQD and share one completion") {
     RequesterRig rig;
     rig.attributes.drain_event = 1;
