@@ -78,6 +78,8 @@ void Requester::on_create(QueuePair& qp) {
 void Requester::on_reset(QueuePair& qp) {
     qp.requester.edit() = {};
     qp.tally.capped.stop(now());
+    qp.tally.not_ready.stop(now());
+    qp.tally.recovering.stop(now());
     chip_.recovery.block->forget(qp.number);
     timer_of(qp).cancel();
 }

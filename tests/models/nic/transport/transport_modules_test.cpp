@@ -111,6 +111,20 @@ TEST_CASE("one late RNR NAK is no deadlock but three in a row while no software 
     });
 }
 
+TEST_CASE("a reset ends what is measured of an RNR wait") {
+    RequesterRig rig;
+    rig.run([&] {
+        QueuePair& qp = rig.ready_qp(1);
+        rig.add(qp, 0, abi::WqeOpcode::send, 8);
+        rig.send_all(qp);
+        rig.answer(qp, 100, wire::syndrome::rnr | 1U);
+        rig.until(1us);
+        rig.move(qp, abi::QpState::reset);
+        CHECK(qp.tally.not_ready.read(50us) == 1us);
+        CHECK(qp.tally.recovering.read(50us) == 1us);
+    });
+}
+
 TEST_CASE("the operations of one WQE keep their fence and go on in SQD and share one completion") {
     RequesterRig rig;
     rig.attributes.drain_event = 1;
