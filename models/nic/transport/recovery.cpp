@@ -280,14 +280,17 @@ void Requester::advance(QueuePair& qp, std::uint64_t end) {
     }
 }
 
-void Requester::retry(QueuePair& qp, Loss loss) {
+bool Requester::use_retry(QueuePair& qp) {
     RequesterState& state = qp.requester.edit();
-    if (state.rnr_wait) {
-        return;
+    if (state.retries_used++ < qp.attributes().retry_count) {
+        return true;
     }
-    if (state.retries_used++ >= qp.attributes().retry_count) {
-        state.window.oldest()->error = abi::Syndrome::retries_exceeded;
-    } else {
+    state.window.oldest()->error = abi::Syndrome::retries_exceeded;
+    return false;
+}
+
+void Requester::retry(QueuePair& qp, Loss loss) {
+    if (!qp.requester->rnr_wait && use_retry(qp)) {
         repair(qp, loss);
     }
 }

@@ -79,6 +79,8 @@ private:
     void advance(QueuePair& qp, std::uint64_t end);
     /// For measurement: a recovery ends once all that had been sent is sent again or acknowledged.
     void note_progress(QueuePair& qp) const;
+    /// If none is left, gives the oldest WQE its error and returns false.
+    static bool use_retry(QueuePair& qp);
     void retry(QueuePair& qp, Loss loss);
     void go_back(QueuePair& qp, std::optional<Loss> loss);
     [[nodiscard]] Time ack_wait(const QueuePair& qp) const;
@@ -101,8 +103,15 @@ private:
     /// Has the packets of `repair_` sent again.
     void make_due(QueuePair& qp, Loss loss);
     void retire_answered(QueuePair& qp, const Incoming& answer, Time placed);
+    /// What the recovery asks for, and what the QP makes of that by backing off.
+    [[nodiscard]] Time recovery_timeout(const QueuePair& qp) const;
     [[nodiscard]] Time selective_wait(const QueuePair& qp) const;
+    /// When the timer, which has just rung, rings again for a wait that began at `since`.
+    [[nodiscard]] Time selective_deadline(const QueuePair& qp, Time since) const;
+    /// False if the peer's silence has used up the retries.
+    bool outlasts_silence(QueuePair& qp) const;
     void on_selective_timeout(QueuePair& qp);
+    void repair_overdue(QueuePair& qp, Time waited);
 
     Repair repair_;
 

@@ -34,6 +34,22 @@ void learn_round_trip(SelectiveState& state, const SentPacket& packet, const Inc
     }
 }
 
+/// How long the QP waits for news if its recovery asks for `timeout`. `never` if the QP has no timeout of its own.
+Time backed_off(const QueuePair& qp, Time timeout) {
+    const Time longest = wire::ack_timeout(qp.attributes().timeout);
+    if (longest == never) {
+        return never;
+    }
+    if (timeout >= longest) {
+        return timeout;
+    }
+    // A packet that is lost a few times in a row is no sign of a long queue, but a longer silence may be.
+    const SelectiveState& state = *qp.requester->selective;
+    const std::uint32_t doublings =
+        std::clamp(state.silences, plain_timeouts, plain_timeouts + most_doublings) - plain_timeouts;
+    return std::min(std::max(timeout * (1 << doublings), 2 * state.slowest), longest);
+}
+
 }  // namespace
 
 bool Requester::has_room(const QueuePair& qp) const {
@@ -210,64 +226,70 @@ void Requester::retire_answered(QueuePair& qp, const Incoming& answer, Time plac
     }
 }
 
-Time Requester::selective_wait(const QueuePair& qp) const {
-    const SelectiveState& state = *qp.requester->selective;
-    const Time wait = chip_.recovery.block->timeout(state.board.flight());
-    if (wait <= Time{}) [[unlikely]] {
+Time Requester::recovery_timeout(const QueuePair& qp) const {
+    const Time timeout = chip_.recovery.block->timeout(qp.requester->selective->board.flight());
+    if (timeout <= Time{}) [[unlikely]] {
         chip_.recovery.block.blame("gave a timeout that is not above zero");
     }
-    const Time longest = wire::ack_timeout(qp.attributes().timeout);
-    if (longest == never || wait >= longest) {
-        return longest == never ? never : wait;
+    return timeout;
+}
+
+Time Requester::selective_wait(const QueuePair& qp) const { return backed_off(qp, recovery_timeout(qp)); }
+
+Time Requester::selective_deadline(const QueuePair& qp, Time since) const {
+    const Time timeout = recovery_timeout(qp);
+    const Time wait = backed_off(qp, timeout);
+    if (wait == never || !qp.requester->window.awaits_answer()) {
+        return never;
     }
-    // A packet that is lost a few times in a row is no sign of a long queue, but a longer silence may be.
-    const std::uint32_t doublings =
-        std::clamp(state.silences, plain_timeouts, plain_timeouts + most_doublings) - plain_timeouts;
-    return std::min(std::max(wait * (1 << doublings), 2 * state.slowest), longest);
+    // To back off must not put off the count of retries.
+    const Time next_retry = qp.requester->selective->silent_since + wire::ack_timeout(qp.attributes().timeout);
+    return std::min(since + wait, std::max(next_retry, now() + timeout));
+}
+
+/// The recovery's timers are far shorter than a pause or a link's flap, so the QP's own timeout counts the retries.
+bool Requester::outlasts_silence(QueuePair& qp) const {
+    SelectiveState& state = selective_of(qp);
+    if (state.board.are_all_due()) {
+        state.silent_since = now();
+        return true;
+    }
+    if (now() - state.silent_since < wire::ack_timeout(qp.attributes().timeout)) {
+        return true;
+    }
+    state.silent_since = now();
+    return use_retry(qp);
 }
 
 void Requester::on_selective_timeout(QueuePair& qp) {
-    SelectiveState& state = selective_of(qp);
-    RequesterState& requester = qp.requester.edit();
-    // The recovery's timers are far shorter than a pause or a link's flap, so the QP's own timeout counts the retries.
-    if (state.board.are_all_due()) {
-        state.silent_since = now();
-    } else if (now() - state.silent_since >= wire::ack_timeout(qp.attributes().timeout)) {
-        state.silent_since = now();
-        if (requester.retries_used++ >= qp.attributes().retry_count) {
-            requester.window.oldest()->error = abi::Syndrome::retries_exceeded;
-            return;
-        }
+    if (!outlasts_silence(qp)) {
+        return;
     }
-
-    // A packet's time in its own NIC does not count.
+    Scoreboard& board = selective_of(qp).board;
     const Time wait = selective_wait(qp);
-    const Time since = state.board.awaited_since();
-    if (since != never && wait != never && now() - since < wait) {
-        requester.deadline = since + wait;
-    } else {
-        state.board.release_refused();
-
+    Time since = board.awaited_since();  // a packet's time in its own NIC does not count
+    if (since == never || wait == never || now() - since >= wait) {
+        board.release_refused();
         if (since != never) {
-            ++timeouts_;
-            ++state.silences;
-            qp.tally.timed_out += wait;
-            qp.tally.recovering.add(wait);
-            chip_.recovery.block->on_timeout(state.board.flight(), now(), fresh_repair());
-            make_due(qp, Loss::timeout);
-            if (state.board.has_due()) {
-                tell_paths(qp, state.board.flight()[state.board.first_due()].path, PathNews::timed_out);
-                state.may_probe = true;
-            }
+            repair_overdue(qp, wait);
         }
-        restart_timer(qp);
+        since = now();
     }
-    // To back off must not put off the count of retries.
-    if (requester.deadline != never) {
-        const Time next_retry = state.silent_since + wire::ack_timeout(qp.attributes().timeout);
-        requester.deadline = std::min(
-            requester.deadline, std::max(next_retry, now() + chip_.recovery.block->timeout(state.board.flight())));
-        timer_of(qp).wake_by(requester.deadline);
+    qp.requester.edit().deadline = selective_deadline(qp, since);
+    timer_of(qp).wake_by(qp.requester->deadline);
+}
+
+void Requester::repair_overdue(QueuePair& qp, Time waited) {
+    SelectiveState& state = selective_of(qp);
+    ++timeouts_;
+    ++state.silences;
+    qp.tally.timed_out += waited;
+    qp.tally.recovering.add(waited);
+    chip_.recovery.block->on_timeout(state.board.flight(), now(), fresh_repair());
+    make_due(qp, Loss::timeout);
+    if (state.board.has_due()) {
+        tell_paths(qp, state.board.flight()[state.board.first_due()].path, PathNews::timed_out);
+        state.may_probe = true;
     }
 }
 
