@@ -24,17 +24,6 @@ std::uint64_t end_of_packet(const QueuePair& qp, const Wqe& wqe, std::uint64_t p
     return (wqe.fetches() && !qp.is_selective()) || wqe.changes_key() ? wqe.end_psn : psn + 1;
 }
 
-/// The data that a READ asks for counts against the rate of a control that has a window.
-std::uint32_t pulled_by(const QueuePair& qp, std::uint32_t asked_for) {
-    return qp.congestion->follows_acks ? asked_for : 0;
-}
-
-void note_if_capped(QueuePair& qp, bool is_full, Time now) {
-    if (is_full && qp.requester->window.current() != nullptr) {
-        qp.tally.capped.start(now);
-    }
-}
-
 /// In SQD, a QP only finishes what it has started.
 bool may_work_on(const QueuePair& qp, const Wqe& wqe) {
     return qp.state() == abi::QpState::rts ||
@@ -206,9 +195,7 @@ inline bool Requester::make_packet(QueuePair& qp, Wqe& wqe, std::uint64_t psn, O
         window.sent(end, asks_for_answer);
     }
     if (qp.is_selective()) {
-        packet.frame->passage.attempt = qp.requester->selective->board.flight()[psn].resends;
-        packet.pulled = pulled_by(qp, moved - length);
-        note_if_capped(qp, !has_room(qp), now());
+        finish_selective_packet(qp, psn, moved - length, packet);
     }
     note_progress(qp);
     packet.end_psn = end;

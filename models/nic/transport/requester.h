@@ -93,6 +93,8 @@ private:
     // With bitmaps.
     [[nodiscard]] bool has_room(const QueuePair& qp) const;
     void note_sent(QueuePair& qp, const Wqe& wqe, std::uint16_t path, wire::RoceHeaders& headers);
+    /// For a packet that has been made. `asked_for` is the payload of its response.
+    void finish_selective_packet(QueuePair& qp, std::uint64_t psn, std::uint32_t asked_for, Outgoing& packet) const;
     /// These two return false if the frame must wait.
     bool on_answer(QueuePair& qp, const Incoming& answer);
     bool take_data(QueuePair& qp, const Incoming& response, std::uint64_t psn, Time& placed_at);

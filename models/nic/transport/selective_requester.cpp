@@ -71,6 +71,16 @@ void Requester::note_sent(QueuePair& qp, const Wqe& wqe, std::uint16_t path, wir
     }
 }
 
+void Requester::finish_selective_packet(QueuePair& qp, std::uint64_t psn, std::uint32_t asked_for,
+                                        Outgoing& packet) const {
+    packet.frame->passage.attempt = qp.requester->selective->board.flight()[psn].resends;
+    // The data that a READ asks for counts against the rate of a control that has a window.
+    packet.pulled = qp.congestion->follows_acks ? asked_for : 0;
+    if (!has_room(qp) && qp.requester->window.current() != nullptr) {
+        qp.tally.capped.start(now());
+    }
+}
+
 bool Requester::on_answer(QueuePair& qp, const Incoming& answer) {
     Scoreboard& board = selective_of(qp).board;
     const wire::RoceHeaders& headers = answer.packet.headers;
