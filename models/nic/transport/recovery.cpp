@@ -1,5 +1,6 @@
 // What the requester makes of responses, and of their absence.
 #include "models/nic/transport/ack_timer.h"
+#include "models/nic/transport/answers.h"
 #include "models/nic/transport/requester.h"
 
 namespace rnicsim::nic {
@@ -36,8 +37,8 @@ bool Requester::on_packet(QueuePair& qp, const Incoming& response) {
         return true;
     }
     RequesterState& state = qp.requester.edit();
-    const bool is_data = headers.info().operation != wire::Operation::acknowledge;
-    const bool is_ack = !is_data && (headers.syndrome & wire::syndrome::kind_mask) == wire::syndrome::ack;
+    const bool is_data = brings_data(headers);
+    const bool is_ack = !is_data && is_positive(headers);
     bool done = true;
     if (response.is_trimmed) [[unlikely]] {
         state.trimmed_response =
@@ -72,18 +73,20 @@ bool Requester::place_data(QueuePair& qp, Wqe& wqe, const Incoming& response, st
     if (!wqe.fetches() || abi::is_atomic(wqe.opcode) != is_atomic ||
         payload.size() != std::min<std::uint64_t>(qp.mtu(), wqe.length - offset)) {
         wqe.error = abi::Syndrome::bad_response;
-    } else if (!chip_.keys.translate(qp.use(abi::access::local_write), wqe.sges, offset, length_of(payload), extents)) {
+        return false;
+    }
+    if (!chip_.keys.translate(qp.use(abi::access::local_write), wqe.sges, offset, length_of(payload), extents)) {
         wqe.error = abi::Syndrome::local_protection;
-    } else if (scatters(qp, wqe)) {
+        return false;
+    }
+    if (scatters(qp, wqe)) {
         wqe.inline_data.assign(payload.begin(), payload.end());
         extents.clear();
-        placed.times = receive->place(extents, payload);
-        return true;
-    } else if (receive->has_translations(extents)) {
-        placed.times = receive->place(extents, payload);
-        return true;
+    } else if (!receive->has_translations(extents)) {
+        return false;
     }
-    return false;
+    placed.times = receive->place(extents, payload);
+    return true;
 }
 
 bool Requester::on_data(QueuePair& qp, const Incoming& response, std::uint64_t psn) {
@@ -135,11 +138,10 @@ void Requester::on_left(QueuePair& qp, std::uint64_t end_psn) {
 }
 
 void Requester::on_nak(QueuePair& qp, const wire::RoceHeaders& nak) {
-    if ((nak.syndrome & wire::syndrome::kind_mask) == wire::syndrome::rnr) {
-        on_rnr_nak(qp, qp.requester->window.unacknowledged(),
-                   static_cast<std::uint8_t>(nak.syndrome - wire::syndrome::rnr));
+    if (is_rnr_nak(nak)) {
+        on_rnr_nak(qp, qp.requester->window.unacknowledged(), delay_of_rnr_nak(nak));
     } else if (nak.syndrome != wire::syndrome::sequence_error) {
-        window_of(qp).oldest()->error = error_for(nak.syndrome);
+        window_of(qp).oldest()->error = error_of_fatal_nak(nak);
     } else {
         ++sequence_naks_;
         if (nak.signals.trim == wire::Trim::none) {
@@ -159,22 +161,6 @@ void Requester::on_trim(QueuePair& qp) {
     if (!qp.requester->rnr_wait && (!qp.requester->recovering || has_window)) {
         repair(qp, Loss::nak);
     }
-}
-
-abi::Syndrome Requester::error_for(std::uint8_t syndrome) {
-    switch (syndrome) {
-        case wire::syndrome::invalid_request: return abi::Syndrome::remote_invalid_request;
-        case wire::syndrome::access_error: return abi::Syndrome::remote_access;
-        case wire::syndrome::operation_error: return abi::Syndrome::remote_operation;
-        default: return abi::Syndrome::bad_response;
-    }
-}
-
-PathNews Requester::news_of_nak(const wire::RoceHeaders& nak) {
-    if (nak.signals.trim == wire::Trim::on_the_way) {
-        return PathNews::trimmed;
-    }
-    return nak.signals.echoes_mark ? PathNews::marked : PathNews::clear;
 }
 
 void Requester::tell_paths(QueuePair& qp, std::uint16_t path, PathNews news) const {
@@ -207,7 +193,7 @@ void Requester::repair(QueuePair& qp, Loss loss) {
     }
 }
 
-void Requester::on_rnr_nak(QueuePair& qp, std::uint64_t psn, std::uint8_t timer) {
+void Requester::on_rnr_nak(QueuePair& qp, std::uint64_t psn, Time delay) {
     RequesterState& state = qp.requester.edit();
     ++rnr_naks_;
     const bool for_ever = qp.attributes().rnr_retry == retry_for_ever;
@@ -224,7 +210,7 @@ void Requester::on_rnr_nak(QueuePair& qp, std::uint64_t psn, std::uint8_t timer)
         go_back(qp, std::nullopt);
     }
     state.rnr_wait = true;
-    state.deadline = now() + wire::rnr_delay(timer);
+    state.deadline = now() + delay;
     qp.tally.not_ready.start(now());
     if (for_ever && count_futile_nak(state, chip_.scope.queue().epoch())) {
         timer_of(qp).retry_in_vain_at(state.deadline);

@@ -64,10 +64,8 @@ private:
     /// Whether the answer to a READ or an atomic goes into its CQE.
     [[nodiscard]] bool scatters(const QueuePair& qp, const Wqe& wqe) const;
     void on_nak(QueuePair& qp, const wire::RoceHeaders& nak);
-    void on_rnr_nak(QueuePair& qp, std::uint64_t psn, std::uint8_t timer);
+    void on_rnr_nak(QueuePair& qp, std::uint64_t psn, Time delay);
     void on_trim(QueuePair& qp);
-    static abi::Syndrome error_for(std::uint8_t syndrome);
-    static PathNews news_of_nak(const wire::RoceHeaders& nak);
     void tell_paths(QueuePair& qp, std::uint16_t path, PathNews news) const;
     /// Empties `repair_`, for the recovery to fill.
     Repair& fresh_repair();

@@ -1,5 +1,6 @@
 // The requester under a recovery that has bitmaps. Each PSN is one packet with one answer: a READ asks for each packet
 // of its data by itself, so one scoreboard, one timer and one window serve all operations.
+#include "models/nic/transport/answers.h"
 #include "models/nic/transport/requester.h"
 
 namespace rnicsim::nic {
@@ -20,8 +21,8 @@ bool answers_latest_copy(const wire::RoceHeaders& answer, const SentPacket& pack
 /// Data tells of the way that it has taken itself, and an ACK of the way of its request.
 Echo echo_in(const Incoming& answer) {
     const wire::RoceHeaders& headers = answer.packet.headers;
-    const bool has_data = headers.info().operation != wire::Operation::acknowledge;
-    return {answer.arrived, has_data ? headers.is_marked() : headers.signals.echoes_mark, answer.packet.telemetry};
+    return {answer.arrived, brings_data(headers) ? headers.is_marked() : headers.signals.echoes_mark,
+            answer.packet.telemetry};
 }
 
 /// A queue that is longer than the timer would fill with needless copies, which only make it longer. The answer to a
@@ -85,22 +86,22 @@ bool Requester::on_answer(QueuePair& qp, const Incoming& answer) {
     Scoreboard& board = selective_of(qp).board;
     const wire::RoceHeaders& headers = answer.packet.headers;
     const std::uint64_t psn = unwrapped(board.flight(), headers.psn);
-    const bool has_data = headers.info().operation != wire::Operation::acknowledge;
+    const bool has_data = brings_data(headers);
     const bool is_awaited = board.holds(psn) && board.flight()[psn].state != SentPacket::State::answered;
     std::optional<Arrival> latest;
     if (is_awaited && answers_latest_copy(headers, board.flight()[psn])) {
         latest = {psn, board.flight()[psn], has_data};
     }
 
-    const bool is_good = !answer.is_trimmed && (headers.syndrome & wire::syndrome::kind_mask) == wire::syndrome::ack;
+    const bool is_good = !answer.is_trimmed && is_positive(headers);
+    Time placed = now();
     if (is_awaited && is_good) {
         learn_round_trip(selective_of(qp), board.flight()[psn], answer);
-    }
-    Time placed = now();
-    if (is_awaited && is_good && !has_data) {
-        board.deliver(psn);
-    } else if (is_awaited && is_good && !take_data(qp, answer, psn, placed)) {
-        return false;
+        if (!has_data) {
+            board.deliver(psn);
+        } else if (!take_data(qp, answer, psn, placed)) {
+            return false;
+        }
     }
     if (const std::uint64_t end = unwrapped(board.flight(), wire::Psn{headers.expected_psn});
         !answer.is_trimmed && end <= board.flight().end()) {
@@ -166,9 +167,9 @@ void Requester::note_news(QueuePair& qp, const Incoming& answer, const std::opti
 void Requester::on_bad_news(QueuePair& qp, const Incoming& answer, std::uint64_t psn,
                             const std::optional<Arrival>& latest) {
     const wire::RoceHeaders& headers = answer.packet.headers;
-    const bool is_rnr = (headers.syndrome & wire::syndrome::kind_mask) == wire::syndrome::rnr;
+    const bool is_rnr = is_rnr_nak(headers);
     if (!answer.is_trimmed && !is_rnr && headers.syndrome != wire::syndrome::sequence_error) {
-        window_of(qp).holder_of(psn).error = error_for(headers.syndrome);
+        window_of(qp).holder_of(psn).error = error_of_fatal_nak(headers);
         return;
     }
     if (!latest) {
@@ -179,7 +180,7 @@ void Requester::on_bad_news(QueuePair& qp, const Incoming& answer, std::uint64_t
         // Out of turn it is no progress, or a QP whose oldest packet is always lost would never give up.
         if (headers.psn == wire::Psn{headers.expected_psn}) {
             note_alive(qp);
-            on_rnr_nak(qp, psn, static_cast<std::uint8_t>(headers.syndrome - wire::syndrome::rnr));
+            on_rnr_nak(qp, psn, delay_of_rnr_nak(headers));
         }
         return;
     }
