@@ -39,7 +39,6 @@ public:
 private:
     static SendWindow& window_of(QueuePair& qp) { return qp.requester.edit().window; }
     static Alarm& timer_of(QueuePair& qp) { return *qp.transport_timer.edit(); }
-
     static SelectiveState& selective_of(QueuePair& qp) { return *qp.requester.edit().selective; }
 
     void start(QueuePair& qp);
@@ -81,6 +80,8 @@ private:
     static bool use_retry(QueuePair& qp);
     void retry(QueuePair& qp, Loss loss);
     void go_back(QueuePair& qp, std::optional<Loss> loss);
+
+    // The timer.
     [[nodiscard]] Time ack_wait(const QueuePair& qp) const;
     /// Winds the adaptive timer down, now that an answer has come.
     void relax_timer(QueuePair& qp) const;
@@ -96,7 +97,7 @@ private:
     /// These two return false if the frame must wait.
     bool on_answer(QueuePair& qp, const Incoming& answer);
     bool take_data(QueuePair& qp, const Incoming& response, std::uint64_t psn, Time& placed_at);
-    /// Each is given the packet only if the answer is to its latest copy.
+    /// These two are given the packet only if the answer is to its latest copy.
     void note_news(QueuePair& qp, const Incoming& answer, const std::optional<Arrival>& arrival);
     void on_bad_news(QueuePair& qp, const Incoming& answer, std::uint64_t psn, const std::optional<Arrival>& latest);
     void note_alive(QueuePair& qp) const;
