@@ -137,11 +137,10 @@ std::optional<Time> SendEngine::take_packet(QueuePair& qp, Outgoing& packet) {
     packet.loops_a_copy = false;
     packet.pulled = 0;
     packet.extents.clear();
-    state.gathering += packet.is_response ? 1 : 0;
     if (!(packet.is_response ? responses->next_packet(qp, packet) : requests->next_packet(qp, packet))) {
-        state.gathering -= packet.is_response ? 1 : 0;
         return std::nullopt;
     }
+    state.gathering += packet.is_response ? 1 : 0;
     Time allowed = qp.congestion->throttle ? congestion->charge(qp, packet.frame->size() + packet.pulled) : Time{};
     Time lookup_begins = now();
     if (!packet.is_response && qp.pacing->is_limited()) {
