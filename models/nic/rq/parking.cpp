@@ -85,9 +85,7 @@ void ReceiveEngine::wake(Lane& lane) {
 /// A parked packet with none behind it only takes longer, and limits no rate.
 void ReceiveEngine::measure_stall(Lane& lane, bool holds_up_others) {
     if (std::exchange(lane.holds_up_others, holds_up_others) != holds_up_others) {
-        const int lanes = stalled_lanes_.at(static_cast<std::size_t>(lane.stall)) += holds_up_others ? 1 : -1;
-        Usage& usage = usage_of(lane.stall);
-        usage.step(now(), (lanes > 0 ? 1 : 0) - usage.level());
+        gauge_of(lane.stall).step(now(), holds_up_others ? 1 : -1);
     }
 }
 

@@ -35,11 +35,11 @@ ReceiveEngine::ReceiveEngine(const sc_core::sc_module_name& module_name, Chip& c
     Gauges& gauges = chip.scope.gauges;
     gauges.add("nic.receive_buffer", "", depth_);
     gauges.add("nic.receive_engine", "", engine_);
-    gauges.add("nic.receive_wqe_fetch", "", usage_of(Stall::receive_wqe));
-    gauges.add("nic.receive_wqe_cache", "stall", usage_of(Stall::evicted_wqe));
-    gauges.add("nic.qp_cache", "stall", usage_of(Stall::context));
-    gauges.add("nic.translation_cache", "stall", usage_of(Stall::translation));
-    gauges.add("nic.atomics", "", usage_of(Stall::atomic));
+    gauges.add("nic.receive_wqe_fetch", "", gauge_of(Stall::receive_wqe).usage());
+    gauges.add("nic.receive_wqe_cache", "stall", gauge_of(Stall::evicted_wqe).usage());
+    gauges.add("nic.qp_cache", "stall", gauge_of(Stall::context).usage());
+    gauges.add("nic.translation_cache", "stall", gauge_of(Stall::translation).usage());
+    gauges.add("nic.atomics", "", gauge_of(Stall::atomic).usage());
 }
 
 void ReceiveEngine::on_frame(fabric::FramePtr frame) {

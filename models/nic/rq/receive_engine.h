@@ -8,6 +8,7 @@
 
 #include "models/fabric/port_interfaces.h"
 #include "models/nic/context/nic_module.h"
+#include "models/nic/context/wait_gauge.h"
 #include "models/nic/ports/completion_ports.h"
 #include "models/nic/ports/qp_ports.h"
 #include "models/nic/ports/receive_ports.h"
@@ -102,7 +103,7 @@ private:
     /// These return false if the frame must wait.
     bool dispatch(const Waiting& waiting);
     bool await(Ticket ticket, Stall cause);
-    Usage& usage_of(Stall cause) { return stalls_.at(static_cast<std::size_t>(cause)); }
+    WaitGauge& gauge_of(Stall cause) { return stalls_.at(static_cast<std::size_t>(cause)); }
     void release(const Waiting& waiting);
 
     const Time latency_;
@@ -123,8 +124,7 @@ private:
     Time bus_free_at_{};
     Time not_before_{};
 
-    std::array<Usage, static_cast<std::size_t>(Stall::count)> stalls_;
-    std::array<int, static_cast<std::size_t>(Stall::count)> stalled_lanes_{};
+    std::array<WaitGauge, static_cast<std::size_t>(Stall::count)> stalls_;
     Depth depth_;
     std::uint64_t arrivals_ = 0;
     Alarm alarm_;

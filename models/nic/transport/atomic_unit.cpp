@@ -12,7 +12,7 @@ AtomicUnit::AtomicUnit(const sc_core::sc_module_name& module_name, Chip& chip)
       executed_{counter("rx_atomic_requests", "Atomics executed")},
       collisions_{
           counter("atomic_lock_waits", "Atomics that waited for another QP's on the same slot of the lock table")} {
-    chip.scope.gauges.add("nic.atomics", "locks", contended_);
+    chip.scope.gauges.add("nic.atomics", "locks", contended_.usage());
 }
 
 Outcome AtomicUnit::execute(QueuePair& qp, const wire::RoceHeaders& request, std::uint64_t& original) {
@@ -57,7 +57,7 @@ void AtomicUnit::join_queue(QueuePair& qp, const Sge& word, BusAddress address) 
     if (const std::uint32_t last = std::exchange(slot.last, qp.number); last != 0) {
         chip_.qps[last].atomic.edit().next_qp = qp.number;
         ++collisions_;
-        count_waiters(1);
+        contended_.step(now(), 1);
     } else {
         slot.first = qp.number;
         take_lock(qp);
@@ -112,7 +112,7 @@ void AtomicUnit::leave_queue(QueuePair& qp) {
     (before != 0 ? chip_.qps[before].atomic.edit().next_qp : slot.first) = was.next_qp;
     slot.last = slot.last == qp.number ? before : slot.last;
     if (slot.first != 0) {
-        count_waiters(-1);
+        contended_.step(now(), -1);
     }
     if (before == 0 && slot.first != 0) {
         take_lock(chip_.qps[slot.first]);
@@ -124,11 +124,6 @@ void AtomicUnit::give_up(QueuePair& qp) {
         leave_queue(qp);
         receive->resume_queue(qp);
     }
-}
-
-void AtomicUnit::count_waiters(int change) {
-    waiters_ += change;
-    contended_.step(now(), (waiters_ > 0 ? 1 : 0) - contended_.level());
 }
 
 }  // namespace rnicsim::nic

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "models/nic/context/dma_reader.h"
+#include "models/nic/context/wait_gauge.h"
 #include "models/nic/ports/qp_ports.h"
 #include "models/nic/ports/transport_ports.h"
 
@@ -41,15 +42,13 @@ private:
     void leave_queue(QueuePair& qp);
     /// If its packet is still wanted, it starts again.
     void give_up(QueuePair& qp);
-    void count_waiters(int change);
 
     std::vector<Slot> slots_;  ///< Made for the first atomic.
     std::uint64_t begun_ = 0;
     TimedQueue<Turn> locking_;
     DmaReader<Turn> reader_;
     TimedQueue<std::pair<Turn, std::uint64_t>> on_chip_;
-    int waiters_ = 0;
-    Usage contended_;
+    WaitGauge contended_;
     Counter executed_;
     Counter collisions_;
 };
