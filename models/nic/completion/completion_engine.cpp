@@ -6,7 +6,7 @@ CompletionEngine::Cq::Cq(CompletionEngine& engine)
     : event_timer{engine.chip_.scope.queue(), [this, &engine] { engine.raise_event(*this); }, Alarm::Kind::timer} {}
 
 void CompletionEngine::Cq::consumed_up_to(std::uint32_t index) {
-    if (const std::uint32_t step = (index - consumed) & abi::index_mask; step <= produced - consumed) {
+    if (const std::uint32_t step = (index - consumed) & abi::index_mask; step <= unpolled()) {
         consumed += step;
     }
 }
@@ -55,15 +55,14 @@ bool CompletionEngine::resize_cq(std::uint32_t number, const abi::CqContext& con
                                  std::uint32_t consumed) {
     Cq& cq = cqs_[number];
     cq.consumed_up_to(consumed);
-    if (cq.overrun || cq.produced - cq.consumed + cq.run.size() >= 1U << context.log_entries) {
+    if (cq.overrun || cq.unpolled() + cq.run.size() >= 1U << context.log_entries) {
         return false;
     }
-    if (cq.produced - cq.consumed < cq.entries()) {
+    if (cq.unpolled() < cq.entries()) {
         // No CQE will come to the entry that a poller watches, so this tells it to look elsewhere.
         abi::Cqe last{};
         last.mark(abi::CqeOpcode::invalid);
-        dma->write(locate(cq.pages, (cq.produced & (cq.entries() - 1)) * sizeof last), view_of(last),
-                   {pcie::Purpose::cqe});
+        write_entry(cq, 0, view_of(last));
     }
     cq.context = context;
     cq.pages = std::move(pages);
@@ -189,10 +188,10 @@ bool CompletionEngine::write(Pending& pending) {
         return true;
     }
     Cq& cq = cqs_[pending.cq];
-    if (cq.produced - cq.consumed + cq.run.size() == cq.entries()) {
+    if (cq.unpolled() + cq.run.size() == cq.entries()) {
         close_run(cq);
     }
-    if (cq.overrun || cq.produced - cq.consumed == cq.entries()) {
+    if (cq.overrun || cq.unpolled() == cq.entries()) {
         if (!cq.overrun && cq.record_read_at < pending.due) {
             read_record(cq);
             return false;
@@ -236,7 +235,7 @@ void CompletionEngine::note_written(Cq& cq, std::span<const Pending> written, co
         if (cq.armed == Armed::any || (cq.armed == Armed::solicited && pending.solicited)) {
             announce(cq, 1);
         }
-        if (cq.produced - cq.consumed == cq.entries() / 2 + 1) {
+        if (cq.unpolled() == cq.entries() / 2 + 1) {
             read_record(cq);
         }
     }

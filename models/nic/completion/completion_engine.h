@@ -68,6 +68,7 @@ private:
     struct Cq : TableEntry, CqState {
         explicit Cq(CompletionEngine& engine);
         [[nodiscard]] std::uint32_t entries() const { return 1U << context.log_entries; }
+        [[nodiscard]] std::uint32_t unpolled() const { return produced - consumed; }
         [[nodiscard]] PendingEvent pending_event() const;
         void consumed_up_to(std::uint32_t index);
 

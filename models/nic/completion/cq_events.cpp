@@ -13,7 +13,7 @@ bool CompletionEngine::arm(std::uint32_t uar, const abi::ArmCq& doorbell, Time a
     const bool solicited_only = (doorbell.arm & abi::arm_solicited_only) != 0 && cq->armed != Armed::any;
     cq->armed = solicited_only ? Armed::solicited : Armed::any;
     // Programs arm before they poll, so what the last event was for is still there, and must not raise another.
-    const std::uint32_t news = std::min(cq->produced - cq->consumed, cq->produced - cq->announced_end);
+    const std::uint32_t news = std::min(cq->unpolled(), cq->produced - cq->announced_end);
     const bool holds_solicited = cq->solicited_end != 0 && cq->produced - cq->solicited_end < news;
     const std::uint32_t waiting = solicited_only ? static_cast<std::uint32_t>(holds_solicited) : news;
     const bool raced = cq->written_at >= arrived;  // written while this doorbell was decoded

@@ -11,6 +11,12 @@ std::uint16_t unfetched(const ReceiveRing& rq) { return static_cast<std::uint16_
 
 bool is_below_limit(const ReceiveRing& rq) { return rq.ready.size() + unfetched(rq) < rq.limit; }
 
+void add_wqe_extents(const QueuePair& qp, std::uint16_t first, std::uint64_t count, bool relaxed, Extents& out) {
+    const std::uint64_t stride = stride_of(qp);
+    add_ring_extents(qp.pages(), qp.context().receive_offset, entries_of(qp) * stride, first * stride, count * stride,
+                     relaxed, out);
+}
+
 ReceiveWqe parse(ByteView bytes, std::uint16_t index, abi::QpType type) {
     ReceiveWqe wqe{{}, index};
     if (type == abi::QpType::shared_queue) {
@@ -155,9 +161,7 @@ void ReceiveQueues::fetch(QueuePair& qp) {
         // Read first, so that the WQEs that it announces are whole when they are read.
         extents.push_back({qp.context().record, sizeof(Be32), false});
     }
-    const std::uint64_t stride = stride_of(qp);
-    add_ring_extents(qp.pages(), qp.context().receive_offset, entries_of(qp) * stride, rq.fetched * stride,
-                     wanted * stride, qp.context().relaxed_rings != 0 && !with_record, extents);
+    add_wqe_extents(qp, rq.fetched, wanted, qp.context().relaxed_rings != 0 && !with_record, extents);
     ++fetches_;
     rq.fetching = true;
     reader_.read({Ref{qp}, &qp, with_record, now()}, extents, pcie::Purpose::receive_wqe);
@@ -177,11 +181,9 @@ void ReceiveQueues::recall(QueuePair& qp) {
         rq.ready[i].serial = ++arrivals_;
     }
     rq.ready.front().serial = UINT64_MAX / 2;  // it stays for the message that waits for it
-    const std::uint64_t stride = stride_of(qp);
     const auto first = static_cast<std::uint16_t>(rq.fetched - rq.ready.size());
     Extents extents;
-    add_ring_extents(qp.pages(), qp.context().receive_offset, entries_of(qp) * stride, first * stride, count * stride,
-                     qp.context().relaxed_rings != 0, extents);
+    add_wqe_extents(qp, first, count, qp.context().relaxed_rings != 0, extents);
     ++misses_;
     rq.recalled = caches->read_again(extents, pcie::Purpose::receive_wqe);
     caches->then(rq.recalled, [this, &qp] { receive->resume_queue(qp); });

@@ -95,6 +95,13 @@ std::uint64_t WqeFetcher::room(const QueuePair& qp) const {
     return chip_.params.wqe_prefetch - (qp.sq->requested - first_unsent(qp));
 }
 
+Extents WqeFetcher::extents_of(const QueuePair& qp, std::uint64_t first, std::uint64_t blocks) {
+    Extents extents;
+    add_ring_extents(qp.pages(), 0, std::uint64_t{qp.send_blocks()} * abi::block_size, first * abi::block_size,
+                     blocks * abi::block_size, qp.context().relaxed_rings != 0, extents);
+    return extents;
+}
+
 void WqeFetcher::refill(QueuePair& qp) {
     SendRing& sq = qp.sq.edit();
     if (sq.fetching || sq.requested == sq.posted) {
@@ -147,10 +154,10 @@ void WqeFetcher::parse(QueuePair& qp, const Fetch& fetch, ByteView bytes, Time s
         Parsed parsed{fetch, operations_.take(), sq.arrived + blocks, service};
         parsed.operations->clear();
         // A WQE that is read again after a rewind keeps its record, and with that its PSNs.
-        const Timing timing = sq.arrived >= sq.recorded
-                                  ? parser->parse_send(qp, bytes.first(size), place, *parsed.operations)
-                                  : parser->occupy();
-        sq.recorded = sq.arrived >= sq.recorded ? parsed.end_index : sq.recorded;
+        const bool is_new = sq.arrived >= sq.recorded;
+        const Timing timing =
+            is_new ? parser->parse_send(qp, bytes.first(size), place, *parsed.operations) : parser->occupy();
+        sq.recorded = is_new ? parsed.end_index : sq.recorded;
         sq.arrived = parsed.end_index;
         parsed.service += timing.ready - timing.start;
         if (chip_.params.send_wqe_cache_entries != 0 && !parsed.operations->empty()) {

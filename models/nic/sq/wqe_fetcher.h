@@ -60,6 +60,7 @@ private:
     };
 
     static Extents extents_of(const QueuePair& qp, std::uint64_t first, std::uint64_t blocks);
+    Ticket read_again(const QueuePair& qp, std::uint64_t first, std::uint64_t blocks);
     Unit& unit_of(QueuePair& qp);
     /// Returns when the unit takes the WQE, which is offered to it at `parsed_at`.
     Time book_unit(Unit& unit, const WqeParsing::Operations& operations, Time parsed_at) const;
