@@ -15,8 +15,8 @@ struct Acknowledgement {
     /// From the start of the last of them on the wire until the ACK's last bit was here. With go-back-N there is none
     /// for a packet that was sent twice, nor for a READ.
     std::optional<Time> round_trip;
-    bool is_marked =
-        false;  ///< Whether a switch marked that packet. It is told only to a control that `needs` each ACK.
+    /// Whether a switch marked that packet. It is told only to a control that `needs` each ACK.
+    bool is_marked = false;
     wire::HopReports hops;  ///< For a control that needs telemetry, in the order of the path.
 };
 
@@ -49,7 +49,7 @@ public:
 
     [[nodiscard]] virtual Needs needs() const { return Needs::some_acks; }
 
-    /// Comes before any call but that.
+    /// Comes before any other call.
     virtual void on_start(const QpInfo& /*qp*/, Time /*now*/) {}
     /// A congestion notification (CNP) has arrived.
     virtual void on_notification(Time /*now*/) {}

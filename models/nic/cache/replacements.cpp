@@ -40,7 +40,6 @@ public:
     explicit AnyAtRandom(const BlockContext& context) : random_{context.random()} {}
 
     void filled(std::uint32_t /*slot*/, const LineContent& /*content*/) override {}
-
     void used(std::uint32_t /*slot*/) override {}
     std::uint32_t victim(std::uint32_t slots, const LineContent& /*incoming*/) override {
         return static_cast<std::uint32_t>(random_.below(slots));

@@ -29,7 +29,7 @@ struct Wqe {
     bool has_run = false;  ///< A key changes once, however often the queue goes back over its WQE.
     std::uint32_t length = 0;
     SgeList sges;
-    ByteVector inline_data;                     ///< Or the addresses of the pages to map, or an answer for the CQE.
+    ByteVector inline_data;                     ///< Also holds the pages to map, or an answer for the CQE.
     abi::Syndrome error = abi::Syndrome::none;  ///< Reported when all the WQEs before it have completed.
 
     std::uint64_t first_psn = 0;  ///< PSNs do not wrap here.

@@ -2,8 +2,10 @@
 
 namespace rnicsim::nic {
 namespace {
+
 constexpr std::uint32_t default_packet_bytes = 4096;  // the port's MTU
-}
+
+}  // namespace
 
 Pacing::Pacing(const sc_core::sc_module_name& module_name, Chip& chip)
     : NicModule{module_name, chip},

@@ -149,7 +149,7 @@ public:
     virtual void on_acknowledged(QueuePair& qp, std::uint64_t end_psn, const Echo& echo) = 0;
     /// All that is in flight will be sent again: after a loss, or else after an RNR NAK.
     virtual void on_go_back(QueuePair& qp, std::optional<Loss> loss) = 0;
-    /// With bitmaps, the requester itself knows what is in flight, and calls these two instead of those three.
+    /// With bitmaps, the requester itself knows what is in flight, and calls these two instead of the three above.
     virtual void on_answer(QueuePair& qp, Acknowledgement ack, const Echo& echo) = 0;
     virtual void on_lost(QueuePair& qp, const LostPacket& packet, bool is_first) = 0;
 };

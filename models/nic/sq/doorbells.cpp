@@ -120,7 +120,6 @@ bool Doorbells::execute(const Doorbell& doorbell) {
 
 void Doorbells::ring(QueuePair& qp, const Doorbell& doorbell) {
     const bool is_whole = doorbell.length > abi::doorbell_size;
-
     const Ticket ticket = caches->look_up(qp);
     if (has_ended(caches, ticket)) {
         send_wqes->on_doorbell(qp, doorbell.bytes, is_whole);

@@ -129,7 +129,6 @@ void take_operation(ByteView bytes, const WqePlace& place, const Operation& oper
 
 void parse_wqe(ByteView bytes, const WqePlace& place, Wqe& wqe) {
     const abi::ControlSegment control = begin_wqe(bytes, place, wqe);
-
     wqe.error = abi::Syndrome::local_qp_operation;
     if (!belongs(control, place) || !abi::allows(place.type, control.opcode)) {
         return;

@@ -158,7 +158,6 @@ inline void Placement::advance(QueuePair& qp, const wire::RoceHeaders& headers, 
     }
     write_requests_ += headers.info().operation == wire::Operation::write ? 1 : 0;
     state.operation.reset();
-
     if (headers.info().needs_receive()) {
         completions->complete_receive(qp, receive_wqes->release(qp), completion_for(headers.info()), state.received,
                                       headers, carried);

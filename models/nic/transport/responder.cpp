@@ -2,21 +2,8 @@
 
 namespace rnicsim::nic {
 
-const AnsweredFetch* Responder::original_of(const QueuePair& qp, const wire::RoceHeaders& duplicate) {
-    const std::uint32_t psns = wire::packets_for(remote_range(duplicate).length, qp.mtu());
-    for (std::size_t i = qp.responder->history.size(); i-- > 0;) {
-        const AnsweredFetch& fetch = qp.responder->history[i];
-        if (duplicate.psn.since(fetch.psn) + psns <= fetch.psns &&
-            fetch.original.has_value() == duplicate.info().is_atomic()) {
-            return &fetch;
-        }
-    }
-    return nullptr;
-}
-
 Responder::Responder(const sc_core::sc_module_name& module_name, Chip& chip)
     : NicModule{module_name, chip},
-
       read_requests_{counter("rx_read_requests", "READ requests executed, repeated ones included")},
       duplicates_{counter("duplicate_request", "Request packets that had been received before")},
       out_of_sequence_{counter("out_of_sequence", "Request packets dropped because an earlier one was missing")},
@@ -99,6 +86,18 @@ void Responder::remember(QueuePair& qp, const AnsweredFetch& fetch) {
         history.pop();
     }
     history.push(fetch);
+}
+
+const AnsweredFetch* Responder::original_of(const QueuePair& qp, const wire::RoceHeaders& duplicate) {
+    const std::uint32_t psns = wire::packets_for(remote_range(duplicate).length, qp.mtu());
+    for (std::size_t i = qp.responder->history.size(); i-- > 0;) {
+        const AnsweredFetch& fetch = qp.responder->history[i];
+        if (duplicate.psn.since(fetch.psn) + psns <= fetch.psns &&
+            fetch.original.has_value() == duplicate.info().is_atomic()) {
+            return &fetch;
+        }
+    }
+    return nullptr;
 }
 
 Outcome Responder::execute_fetch(QueuePair& qp, const Incoming& request) {

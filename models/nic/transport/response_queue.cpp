@@ -36,7 +36,6 @@ void ResponseQueue::answer(QueuePair& qp, const wire::RocePacket& request, std::
     response.signals = {.attempt = asked.signals.attempt, .trim = asked.signals.trim};
     if (asked.signals.asks_for_echo) {
         response.source_port = asked.source_port;
-
         response.signals.echoes_mark = asked.is_marked();
     }
     send_or_queue(qp, response, request.telemetry);
@@ -96,7 +95,6 @@ bool ResponseQueue::next_packet(QueuePair& qp, Outgoing& packet) {
     if (!chip_.keys.translate(qp.use(abi::access::remote_read), piece, packet.extents)) {
         if (response.is_spare) {
             state.waiting.pop();  // its key may have been invalidated because the first response did arrive
-
             return false;
         }
         // The region went away under the READ.
