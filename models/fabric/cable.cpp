@@ -27,51 +27,73 @@ void Cable::carry(FramePtr frame, Time time) {
     }
 }
 
-void Cable::carry_with_faults(FramePtr frame, Time time) {
-    using Kind = FaultParams::Kind;
-    Time in_order{};
-    Time out_of_order{};
-    unsigned copies = 0;
-    FrameFacts facts{frame->headers()};
-    const Time now = queue_.now();
-    const bool passes = up_ && sieve_.lets_pass(now, facts);
-    for (Fault* fault : std::span{faults_}.first(passes ? 0 : faults_.size())) {
-        const FaultParams& params = fault->params();
-        if (!up_) {
-            if (params.kind == Kind::link_down && fault->is_active(now)) {
-                fault->count_loss();
-            }
-        } else if (fault->hits(now, facts)) {
-            switch (params.kind) {
-                case Kind::corrupt:
-                    fault->corrupt(frame->bytes());
-                    facts = FrameFacts{frame->headers()};
-                    break;
-                case Kind::duplicate: ++copies; break;
-                case Kind::delay: in_order += params.delay.value_or(Time{}); break;
-                case Kind::reorder: out_of_order += params.delay.value_or(Time{}); break;
-                default: return;
-            }
-        }
+void Cable::attach(Fault& fault, FaultGroup* group) {
+    faults_.push_back(&fault);
+    if (group != nullptr && &group->first() == &fault) {
+        sieve_.add(*group);
     }
+}
+
+void Cable::carry_with_faults(FramePtr frame, Time time) {
     if (!up_) {
+        count_loss_in_outage();
         return;
     }
-    const Time arrival = time + params_.latency;
-    const auto send = [&](FramePtr each) {
-        if (out_of_order == Time{}) {
-            pass(std::move(each), arrival + in_order);
-            late_until_ = last_arrival_ > arrival ? std::max(late_until_, last_arrival_) : late_until_;
-        } else {
-            overtaken_.emplace(time + in_order + out_of_order, std::move(each));
-            alarm_.wake_by(overtaken_.begin()->first);
-            late_until_ = std::max(late_until_, arrival + in_order + out_of_order);
-        }
-    };
-    for (; copies > 0; --copies) {
-        send(copy_of(*frame, frames_));
+    const Fate fate = sieve_.is_empty() ? Fate{} : apply_faults(*frame);
+    if (fate.is_dropped) {
+        return;
     }
-    send(std::move(frame));
+    for (unsigned copy = 0; copy < fate.copies; ++copy) {
+        send(copy_of(*frame, frames_), time, fate);
+    }
+    send(std::move(frame), time, fate);
+}
+
+void Cable::count_loss_in_outage() {
+    for (Fault* fault : faults_) {
+        if (fault->holds_link_down(queue_.now())) {
+            fault->count_loss();
+        }
+    }
+}
+
+Cable::Fate Cable::apply_faults(Frame& frame) {
+    using Kind = FaultParams::Kind;
+    const Time now = queue_.now();
+    FrameFacts facts{frame.headers()};
+    if (sieve_.lets_pass(now, facts)) {
+        return {};
+    }
+    Fate fate;
+    for (Fault* fault : faults_) {
+        if (!fault->hits(now, facts)) {
+            continue;
+        }
+        switch (const FaultParams& params = fault->params(); params.kind) {
+            case Kind::corrupt:
+                fault->corrupt(frame.bytes());
+                facts = FrameFacts{frame.headers()};
+                break;
+            case Kind::duplicate: ++fate.copies; break;
+            case Kind::delay: fate.in_order += params.delay.value_or(Time{}); break;
+            case Kind::reorder: fate.out_of_order += params.delay.value_or(Time{}); break;
+            default: return {.is_dropped = true};
+        }
+    }
+    return fate;
+}
+
+void Cable::send(FramePtr frame, Time time, const Fate& fate) {
+    const Time arrival = time + params_.latency;
+    if (fate.out_of_order == Time{}) {
+        pass(std::move(frame), arrival + fate.in_order);
+        late_until_ = last_arrival_ > arrival ? std::max(late_until_, last_arrival_) : late_until_;
+    } else {
+        const Time delay = fate.in_order + fate.out_of_order;
+        overtaken_.emplace(time + delay, std::move(frame));
+        alarm_.wake_by(overtaken_.begin()->first);
+        late_until_ = std::max(late_until_, arrival + delay);
+    }
 }
 
 /// Frames arrive in the order in which they pass here, and no closer together than the line allows.
@@ -89,9 +111,8 @@ void Cable::release_overtaken() {
 }
 
 void Cable::update_link() {
-    const bool up = std::none_of(faults_.begin(), faults_.end(), [this](const Fault* fault) {
-        return fault->params().kind == FaultParams::Kind::link_down && fault->is_active(queue_.now());
-    });
+    const bool up =
+        std::ranges::none_of(faults_, [this](const Fault* fault) { return fault->holds_link_down(queue_.now()); });
     if (up != up_) {
         up_ = up;
         far_end->set_link(up);

@@ -21,14 +21,15 @@ public:
 
     void carry(FramePtr frame, Time time) override;
 
-    /// Faults act in the order in which they were attached.
-    void attach(Fault& fault) { faults_.push_back(&fault); }
+    /// Faults act in the order in which they were attached. One that hits frames comes with the group that it has
+    /// joined, all of whose members must be attached.
+    void attach(Fault& fault, FaultGroup* group);
     void detach_faults() {
         faults_.clear();
         sieve_ = {};
     }
-    /// It must have the group of each fault that hits frames.
-    FaultSieve& sieve() { return sieve_; }
+    /// Call it after `Fault::set_origin` of a fault that is attached.
+    void on_window_moved() { sieve_.forget(); }
     /// Takes the link down or brings it up, as its faults now say.
     void update_link();
     [[nodiscard]] bool is_up() const { return up_; }
@@ -39,7 +40,18 @@ public:
     [[nodiscard]] std::uint64_t lost() const { return lost_; }
 
 private:
+    /// What the faults that hit a frame do to it, apart from changing its bytes.
+    struct Fate {
+        bool is_dropped = false;
+        unsigned copies = 0;
+        Time in_order{};      ///< A delay that holds up the frames behind it.
+        Time out_of_order{};  ///< One during which they overtake it.
+    };
+
     void carry_with_faults(FramePtr frame, Time time);
+    void count_loss_in_outage();
+    Fate apply_faults(Frame& frame);
+    void send(FramePtr frame, Time time, const Fate& fate);
     void pass(FramePtr frame, Time time);
     void release_overtaken();
 

@@ -65,6 +65,9 @@ public:
     void set_enabled(bool enabled);
     [[nodiscard]] bool is_in_window(Time now) const { return now >= begins_ && now < ends_; }
     [[nodiscard]] bool is_active(Time now) const { return enabled_ && is_in_window(now); }
+    [[nodiscard]] bool holds_link_down(Time now) const {
+        return params_.kind == FaultParams::Kind::link_down && is_active(now);
+    }
     /// When its window next opens or closes, or `never`.
     [[nodiscard]] Time next_change(Time now) const;
 

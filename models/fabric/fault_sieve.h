@@ -16,6 +16,7 @@ public:
     }
     /// Call it when a fault's window has moved.
     void forget() { sorted_until_ = Time::min(); }
+    [[nodiscard]] bool is_empty() const { return all_.empty(); }
 
     /// If no fault can fire on this frame, counts it for all that it matches, and returns true.
     bool lets_pass(Time now, const FrameFacts& frame);

@@ -86,32 +86,26 @@ void Faults::set_origins(Time origin) {
     for (Installed& entry : installed_) {
         entry.fault.set_origin(origin);
         for (const std::size_t cable : entry.cables) {
-            system_.network().cable(cable).sieve().forget();
+            system_.network().cable(cable).on_window_moved();
         }
         update_link(entry);
     }
 }
 
 void Faults::install(Installed& entry) {
+    entry.fault.set_origin(system_.now());
+    fabric::FaultGroup* group = nullptr;
+    if (entry.fault.params().hits_frames()) {
+        group = &groups_[{entry.fault.aim(), entry.cables}];
+        group->add(entry.fault);
+    }
     for (const std::size_t cable : entry.cables) {
-        system_.network().cable(cable).attach(entry.fault);
+        system_.network().cable(cable).attach(entry.fault, group);
     }
     for (const std::size_t host : entry.hosts) {
         system_.host(host).inject_firmware_failures([this, host](abi::Opcode command) { return fails(host, command); });
     }
-    entry.fault.set_origin(system_.now());
     entry.alarm.wake_by(system_.now());  // not at once, so that the caller can still hold the clocks
-    if (entry.fault.params().hits_frames()) {
-        join_group(entry);
-    }
-}
-
-void Faults::join_group(Installed& entry) {
-    const auto [found, is_new] = groups_.try_emplace({entry.fault.aim(), entry.cables});
-    found->second.add(entry.fault);
-    for (std::size_t i = 0; is_new && i < entry.cables.size(); ++i) {
-        system_.network().cable(entry.cables[i]).sieve().add(found->second);
-    }
 }
 
 void Faults::update_link(Installed& entry) {

@@ -43,7 +43,6 @@ private:
 
     void set_origins(Time origin);
     void install(Installed& entry);
-    void join_group(Installed& entry);
     void update_link(Installed& entry);
     bool fails(std::size_t host, abi::Opcode command);
 
