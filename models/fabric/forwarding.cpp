@@ -15,8 +15,7 @@ struct Encapsulated {
 
 Encapsulated behind_tags(ByteView frame) {
     Encapsulated inner{load<wire::EthernetHeader>(frame).type, sizeof(wire::EthernetHeader)};
-    while (inner.type == wire::ether_type::vlan || inner.type == wire::ether_type::service_vlan ||
-           inner.type == wire::ether_type::old_service_vlan) {
+    while (wire::announces_tag(inner.type)) {
         inner = {load<wire::VlanTag>(frame, inner.offset).type, inner.offset + sizeof(wire::VlanTag)};
     }
     return inner;

@@ -134,7 +134,8 @@ void SwitchParams::describe(Schema& s) {
     routing.describe(s, "routing",
                      "The block that chooses among a switch's shortest paths: by the flow's hash (ecmp), or by the "
                      "depth of their queues (adaptive)");
-    s.rule({"ecn_kmin", "ecn_kmax"}, [this] { return ecn_kmin <= ecn_kmax ? "" : "ecn_kmin may be at most ecn_kmax"; });
+    s.require(
+        {"ecn_kmin", "ecn_kmax"}, [this] { return ecn_kmin <= ecn_kmax; }, "ecn_kmin may be at most ecn_kmax");
 }
 
 }  // namespace rnicsim::fabric

@@ -40,7 +40,7 @@ public:
             return pop_by_weight(now);
         }
         for (unsigned left = occupied_; left != 0; left -= std::bit_floor(left)) {
-            if (const unsigned index = highest(left); may_go_at(index) <= now) {
+            if (const unsigned index = highest_bit(left); may_go_at(index) <= now) {
                 return pop_from(index);
             }
         }
@@ -62,7 +62,7 @@ public:
     [[nodiscard]] Time next_ready() const {
         Time next = never;
         for (unsigned left = occupied_; left != 0; left -= std::bit_floor(left)) {
-            next = std::min(next, may_go_at(highest(left)));
+            next = std::min(next, may_go_at(highest_bit(left)));
         }
         return next;
     }
@@ -71,7 +71,7 @@ public:
     [[nodiscard]] Time oldest() const {
         Time oldest = never;
         for (unsigned left = occupied_; left != 0; left -= std::bit_floor(left)) {
-            oldest = std::min(oldest, queues_[highest(left)].front().ready);
+            oldest = std::min(oldest, queues_[highest_bit(left)].front().ready);
         }
         return oldest;
     }
@@ -80,7 +80,6 @@ public:
     [[nodiscard]] Time paused_until(std::size_t priority) const { return paused_until_.at(priority); }
 
 private:
-    static unsigned highest(unsigned bits) { return static_cast<unsigned>(std::bit_width(bits)) - 1; }
     [[nodiscard]] Time may_go_at(unsigned index) const {
         return std::max(queues_[index].front().ready, paused_until_[index / 2]);
     }
@@ -94,7 +93,7 @@ private:
         unsigned ready_queues = 0;
         unsigned ready_priorities = 0;
         for (unsigned left = occupied_; left != 0; left -= std::bit_floor(left)) {
-            if (const unsigned index = highest(left); may_go_at(index) <= now) {
+            if (const unsigned index = highest_bit(left); may_go_at(index) <= now) {
                 ready_queues |= 1U << index;
                 ready_priorities |= 1U << index / 2;
             }
@@ -103,7 +102,7 @@ private:
             return {};
         }
         const unsigned priority = turns_.choose(ready_priorities);
-        Entry entry = pop_from(highest(ready_queues & 3U << 2 * priority));
+        Entry entry = pop_from(highest_bit(ready_queues & 3U << 2 * priority));
         turns_.charge(priority, wire::line_size(entry.frame->size()));
         return entry;
     }

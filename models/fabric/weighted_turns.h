@@ -6,6 +6,9 @@
 
 namespace rnicsim::fabric {
 
+/// The number of the highest bit that is set. There must be one.
+constexpr unsigned highest_bit(unsigned bits) { return static_cast<unsigned>(std::bit_width(bits)) - 1; }
+
 /// For each priority. Those with 0 are strict: they go before the others, the highest first.
 using EtsWeights = std::array<std::uint8_t, wire::priorities>;
 
@@ -24,11 +27,11 @@ public:
     /// `ready` has a bit for each priority that could go, and at least one.
     [[nodiscard]] unsigned choose(unsigned ready) const {
         if (const unsigned strict = ready & ~weighted_; strict != 0) {
-            return highest(strict);
+            return highest_bit(strict);
         }
-        unsigned best = highest(ready);
+        unsigned best = highest_bit(ready);
         for (; ready != 0; ready -= std::bit_floor(ready)) {
-            best = start_of(highest(ready)) < start_of(best) ? highest(ready) : best;
+            best = start_of(highest_bit(ready)) < start_of(best) ? highest_bit(ready) : best;
         }
         return best;
     }
@@ -42,7 +45,6 @@ public:
     }
 
 private:
-    static unsigned highest(unsigned bits) { return static_cast<unsigned>(std::bit_width(bits)) - 1; }
     [[nodiscard]] std::int64_t start_of(unsigned priority) const { return std::max(finish_[priority], now_); }
 
     EtsWeights weights_;

@@ -33,13 +33,13 @@ BusAddress Memory::start_of_page(BusAddress address) const {
 }
 
 unsigned Memory::page_order_at(BusAddress address) const {
-    const std::uint64_t index = (address - base) / page_size;
+    const std::uint64_t index = index_of(address);
     return index < pages_.size() ? pages_[index].order : 0U;
 }
 
 void Memory::mirror(BusAddress page, BusAddress original) {
     originals_.resize(pages_.size());
-    originals_[(page - base) / page_size] = static_cast<std::uint32_t>((original - base) / page_size);
+    originals_[index_of(page)] = static_cast<std::uint32_t>(index_of(original));
     page_at(page).is_mirror = true;
 }
 
@@ -86,7 +86,7 @@ bool Memory::recall_page(BusAddress page, std::optional<Address> new_address, co
 }
 
 bool Memory::is_borrowed(BusAddress address) const {
-    const std::uint64_t index = (address - base) / page_size;
+    const std::uint64_t index = index_of(address);
     return index < pages_.size() && pages_[index].borrowed;
 }
 
@@ -221,7 +221,7 @@ void Memory::watch(const Watcher& watcher, const std::function<void()>& wait) {
 }
 
 bool Memory::device_may_touch(BusAddress address, std::size_t tlps) {
-    if (address >= base && (address - base) / page_size < pages_.size() && page_at(address).pins > 0) {
+    if (address >= base && index_of(address) < pages_.size() && page_at(address).pins > 0) {
         if (page_at(address).is_recalled) [[unlikely]] {
             const auto [first, end] = recalls_.equal_range(address - address % page_size);
             std::for_each(first, end, [](const auto& recall) { *recall.second = true; });

@@ -111,13 +111,14 @@ private:
         Lender* lender;
         Address address;
     };
+
+    static std::uint64_t index_of(BusAddress address) { return (address - base) / page_size; }
     static std::uint32_t offset_of(BusAddress address) { return static_cast<std::uint32_t>(address % page_size); }
-    Page& page_at(BusAddress address) { return pages_[(address - base) / page_size]; }
+    Page& page_at(BusAddress address) { return pages_[index_of(address)]; }
     /// Where the bytes at this address are kept.
     BusAddress original_of(BusAddress address) {
-        return page_at(address).is_mirror
-                   ? base + originals_[(address - base) / page_size] * page_size + address % page_size
-                   : address;
+        return page_at(address).is_mirror ? base + originals_[index_of(address)] * page_size + address % page_size
+                                          : address;
     }
     std::vector<const Spinner*>& spinners_near(BusAddress address) {
         return spinners_[address / page_size % spinners_.size()];

@@ -7,10 +7,6 @@
 namespace rnicsim::wire {
 namespace {
 
-bool announces_tag(std::uint16_t type) {
-    return type == ether_type::vlan || type == ether_type::service_vlan || type == ether_type::old_service_vlan;
-}
-
 /// These return what follows the IP headers; nothing for a fragment.
 ByteView classify_ipv4(ByteView packet, abi::FlowKey& flow) {
     const auto header = load<Ipv4Header>(packet);

@@ -18,7 +18,8 @@ struct PauseFrame {
 std::uint8_t priority_of(ByteView frame) {
     switch (ether_type_of(frame)) {
         case ether_type::vlan:
-            return static_cast<std::uint8_t>(load<VlanTag>(frame, sizeof(EthernetHeader)).control >> 13U);
+            return static_cast<std::uint8_t>(load<VlanTag>(frame, sizeof(EthernetHeader)).control >>
+                                             vlan_priority_shift);
         case ether_type::ipv4: return priority_of_class(load<Ipv4Header>(frame, sizeof(EthernetHeader)).traffic_class);
         case ether_type::ipv6:
             return priority_of_class(static_cast<std::uint8_t>(load<Be16>(frame, sizeof(EthernetHeader)) >> 4U));

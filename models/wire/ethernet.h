@@ -42,6 +42,11 @@ inline constexpr std::uint16_t experimental = 0x88b5;
 inline constexpr std::uint16_t old_service_vlan = 0x9100;
 }  // namespace ether_type
 
+/// Whether a `VlanTag` follows a type field with this value.
+constexpr bool announces_tag(std::uint16_t type) {
+    return type == ether_type::vlan || type == ether_type::service_vlan || type == ether_type::old_service_vlan;
+}
+
 inline constexpr std::uint8_t protocol_udp = 17;
 
 struct EthernetHeader {

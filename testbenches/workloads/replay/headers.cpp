@@ -24,8 +24,7 @@ Announced past_link_headers(ByteView frame, Announced next) {
     while (next.at < frame.size()) {
         if (next.type == bridged_ethernet) {
             next = {load<wire::EthernetHeader>(frame, next.at).type, next.at + sizeof(wire::EthernetHeader)};
-        } else if (next.type == wire::ether_type::vlan || next.type == wire::ether_type::service_vlan ||
-                   next.type == wire::ether_type::old_service_vlan) {
+        } else if (wire::announces_tag(next.type)) {
             next = {load<wire::VlanTag>(frame, next.at).type, next.at + sizeof(wire::VlanTag)};
         } else if (next.type == mpls) {
             const bool is_last = (byte_at(frame, next.at + 2) & 1U) != 0;
