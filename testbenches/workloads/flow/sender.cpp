@@ -142,10 +142,11 @@ void Sender::prepare(std::uint32_t index, std::size_t position, std::uint32_t si
     request.opcode = opcodes.at(static_cast<std::size_t>(flow_.op));
     request.send_flags = (signalled ? unsigned{IBV_SEND_SIGNALED} : 0U) | flow_.inline_flag(Bytes{size});
     request.imm_data = htonl(static_cast<std::uint32_t>(message));
-    aim(request, connection, message);
+    aim(request, connection, message, place);
 }
 
-void Sender::aim(ibv_send_wr& request, const Connection& connection, std::uint64_t message) const {
+void Sender::aim(ibv_send_wr& request, const Connection& connection, std::uint64_t message,
+                 const Payloads::Place& place) const {
     const Payloads& payloads = stream_.payloads;
     const Address area = connection.receiver->area_of(connection);
     const std::uint32_t key = connection.receiver->endpoint().mr.rkey();
@@ -159,7 +160,6 @@ void Sender::aim(ibv_send_wr& request, const Connection& connection, std::uint64
                              adds ? Payloads::word_step : payloads.word_after(message),
                              adds ? 0 : payloads.word_after(message + 1), key};
     } else {
-        const Payloads::Place place = payloads.place_of(connection.rank, message);
         request.wr.rdma = {area + (flow_.fetches() ? place.far_source : place.target), key};
     }
 }

@@ -25,7 +25,8 @@ private:
     void prepare(std::uint32_t index, std::size_t position, std::uint32_t size, bool ends_batch);
     /// False if there was nothing.
     bool poll();
-    void aim(ibv_send_wr& request, const Connection& connection, std::uint64_t message) const;
+    void aim(ibv_send_wr& request, const Connection& connection, std::uint64_t message,
+             const Payloads::Place& place) const;
     void on_completion(const ibv_wc& completion);
     void on_response(const ibv_wc& completion);
     void stop_posting();
