@@ -49,9 +49,9 @@ void JourneyLog::woke(std::uint32_t queue, Time at, Time service) {
 }
 
 template <class Visit>
-void JourneyLog::pass(std::uint32_t queue, std::size_t gate, std::uint16_t end_index, Visit visit) {
+void JourneyLog::pass(std::uint32_t queue, Gate gate, std::uint16_t end_index, Visit visit) {
     if (Queue* log = find(queue)) {
-        std::size_t& next = log->reached.at(gate);
+        std::size_t& next = log->past(gate);
         for (; next < log->journeys.size() && before(log->journeys[next]->wqe_index, end_index); ++next) {
             visit(*log->journeys[next]);
         }
@@ -59,12 +59,12 @@ void JourneyLog::pass(std::uint32_t queue, std::size_t gate, std::uint16_t end_i
 }
 
 void JourneyLog::passed(std::uint32_t queue, Stage stage, std::uint16_t end_index, Time at, Time service) {
-    pass(queue, static_cast<std::size_t>(stage), end_index, [&](Journey& each) { each.stamp(stage, {at, service}); });
+    const Gate gate = stage == Stage::driver ? Gate::driver : Gate::doorbell;
+    pass(queue, gate, end_index, [&](Journey& each) { each.stamp(stage, {at, service}); });
 }
 
 void JourneyLog::decoded(std::uint32_t queue, std::uint16_t end_index, Milestone end, Time qp_recovery) {
-    constexpr std::size_t gate = 2;
-    pass(queue, gate, end_index, [&](Journey& each) { each.decoded(end.at, end.service, qp_recovery); });
+    pass(queue, Gate::decoded, end_index, [&](Journey& each) { each.decoded(end.at, end.service, qp_recovery); });
 }
 
 Tag JourneyLog::claim(std::uint32_t queue, std::uint16_t wqe_index) {
@@ -72,7 +72,7 @@ Tag JourneyLog::claim(std::uint32_t queue, std::uint16_t wqe_index) {
     if (log == nullptr) {
         return {};
     }
-    std::size_t& next = log->reached.back();
+    std::size_t& next = log->past(Gate::claimed);
     const bool found = next < log->journeys.size() && log->journeys[next]->wqe_index == wqe_index;
     return found ? Tag{*log->journeys[next++]} : Tag{};
 }
@@ -82,14 +82,15 @@ void JourneyLog::polled(std::uint32_t queue, std::uint16_t wqe_index, bool succe
     if (log == nullptr) {
         return;
     }
-    std::size_t count = 0;
-    while (count < log->journeys.size() && log->journeys[count]->wqe_index != wqe_index) {
-        ++count;
+    std::size_t last = 0;
+    while (last < log->journeys.size() && log->journeys[last]->wqe_index != wqe_index) {
+        ++last;
     }
-    if (count++ == log->journeys.size()) {
+    if (last == log->journeys.size()) {
         return;
     }
-    const Milestone written = log->journeys[count - 1]->cqe();
+    const Milestone written = log->journeys[last]->cqe();
+    std::size_t count = last + 1;
     for (std::size_t& reached : log->reached) {
         reached -= std::min(reached, count);
     }
@@ -115,7 +116,7 @@ Time JourneyLog::busy_until(std::uint32_t queue) {
     if (log == nullptr || log->journeys.empty()) {
         return {};
     }
-    const Journey& newest = *log->journeys[log->journeys.size() - 1];
+    const Journey& newest = *log->journeys.back();
     return newest.is_retired() ? std::max(newest.polled(), newest.left_by()) : never;
 }
 

@@ -15,7 +15,6 @@ namespace rnicsim {
 class JourneyLog {
 public:
     using Observer = std::function<void(const Journey&)>;
-
     using Recorder = std::function<void(std::uint32_t queue, const Journey&)>;
 
     explicit JourneyLog(Counters& counters);
@@ -48,17 +47,22 @@ public:
     void forget(std::uint32_t queue, bool destroyed);
 
 private:
+    /// What a request passes on its way into the NIC, in this order.
+    enum class Gate : std::uint8_t { driver, doorbell, decoded, claimed };
+
     struct Queue {
+        std::size_t& past(Gate gate) { return reached.at(static_cast<std::size_t>(gate)); }
+
         Observer observer;
         Fifo<Pool<Journey>::Handle> journeys;
         std::uint64_t begun = 0;
-        std::array<std::size_t, 4> reached{};  ///< How many have left the driver, rung, been decoded and been claimed.
+        std::array<std::size_t, 4> reached{};  ///< How many of `journeys` have passed each gate.
     };
 
     Queue* find(std::uint32_t queue);
-    /// Visits the journeys before `end_index` that have not yet passed a gate, which is an index of `reached`.
+    /// Visits the journeys before `end_index` that have not yet passed `gate`.
     template <class Visit>
-    void pass(std::uint32_t queue, std::size_t gate, std::uint16_t end_index, Visit visit);
+    void pass(std::uint32_t queue, Gate gate, std::uint16_t end_index, Visit visit);
 
     Counter out_of_order_;
     Recorder recorder_;
