@@ -118,8 +118,8 @@ abi::Delivery CommandQueue::exchange(ByteView input, ByteSpan output) {
     copy_bytes(slot.output, output);
     output_box.read_into(output);
     busy_ &= ~(1U << index);
-    unclaimed_ +=
-        slot_free_->wake_one() ? 0U : 1U;  // a semaphore, as in Linux: the slot is kept for the thread that is woken
+    // A semaphore, as in Linux: the slot is kept for the thread that is woken.
+    unclaimed_ += slot_free_->wake_one() ? 0U : 1U;
     return slot.delivery();
 }
 

@@ -17,8 +17,7 @@ public:
     Address allocate(std::uint64_t size) override { return allocate_on_pages(size, page_size); }
     /// Huge pages lie in a row on the bus, and only as much of the last is there as was asked for.
     Address allocate_on_pages(std::uint64_t size, std::uint64_t size_of_pages) override;
-    /// Has a range repeat its first `period` bytes, which are whole pages. It then takes no more real memory than
-    /// those.
+    /// Has a range repeat its first `period` bytes, which are whole pages. Only those take real memory.
     void mirror(Address address, std::uint64_t period, std::uint64_t size);
     [[nodiscard]] unsigned page_order(Address address) const override {
         return memory_.page_order_at(page_of(address));

@@ -23,12 +23,10 @@ public:
         pinned_pages_ -= pages.size();
         simulated_.unpin(pages);
     }
-    /// Only on what `allocate` gave.
+    /// This and the next work only on what `allocate` gave.
     void spin_on(Address address, std::uint32_t size, std::string_view what, Time deadline) override {
         simulated_.spin_on(address - offset, size, what, deadline);
     }
-
-    /// The same.
     Cycles wait_for_line(Address address) override { return simulated_.wait_for_line(address - offset); }
 
     /// As in Linux, a page counts each time that it is pinned.

@@ -34,7 +34,6 @@ public:
     static constexpr BusAddress base = BusAddress{1} << 32U;
     /// Told of each write that will commit before one that the device issued earlier, and of that earlier one.
     using ReorderingChecker = std::function<void(const DeviceWrite& later, const DeviceWrite& earlier)>;
-
     using Watcher = std::function<void(const DeviceWrite&)>;
 
     /// A thread that looks at a range once a period.
@@ -84,9 +83,8 @@ public:
     /// flight have committed, which software cannot know.
     bool holds(BusAddress address, ByteView expected, bool ahead);
 
-    /// Accesses by the device. Each lies in one page. A read that the IOMMU refuses gives all ones. What `start` takes
-    /// is
-    /// not copied.
+    /// Accesses by the device. Each lies in one page. A read that the IOMMU refuses gives all ones.
+    /// What `start` takes is not copied.
     void device_read(BusAddress address, ByteSpan bytes, std::size_t requests, KnownStart* start = nullptr);
     void device_write(const Burst& tlps, ByteView bytes);
 
@@ -125,14 +123,12 @@ private:
     }
     bool device_may_touch(BusAddress address, std::size_t tlps);
     void store(BusAddress address, ByteView bytes);
-
     void commit_until(Time time);
     void report_reordering(const DeviceWrite& write);
     void free_if_unused(BusAddress page);
 
     Scope& scope_;
     std::vector<Page> pages_;
-
     std::deque<BusAddress> free_pages_;     ///< It grows in small steps, by what freed pages have left of the heap.
     std::vector<std::uint32_t> originals_;  ///< By page, up to the last mirror.
     std::vector<BusAddress> huge_starts_;   ///< Of each call of `allocate_huge`.
@@ -140,7 +136,6 @@ private:
     PendingWrites pending_;
     std::unordered_map<BusAddress, Loan> loans_;
     std::unordered_multimap<BusAddress, std::shared_ptr<bool>> recalls_;
-
     std::array<std::vector<const Spinner*>, 64> spinners_;  ///< By their pages, so that a write looks at few.
     std::vector<const Watcher*> watchers_;
     ReorderingChecker checker_;

@@ -195,7 +195,6 @@ inline void DmaEngine::answer() {
     const Time now = scope_.now();
     // The requests of a burst lie whole RCBs apart, so all are cut alike.
     const std::span completions = completions_for(rest.address, requests.length);
-    const Time latency = latency_;
     const std::size_t most = length_of(rest.into) / requests.length;
     Direction::TlpBatch batch{down_, std::max(now, accesses_.front().end)};
     Time waited{};
@@ -204,7 +203,7 @@ inline void DmaEngine::answer() {
         for (const Direction::Load& completion : completions) {
             batch.add(completion);
         }
-        times_[count] = batch.end() + latency;
+        times_[count] = batch.end() + latency_;
         if (++count == most || !accesses_[count].is_due(now, batch.end())) {
             break;
         }

@@ -34,7 +34,6 @@ public:
         memory_.device_read(address, bytes, requests, start);
     }
     [[nodiscard]] Time writes_done() const override { return controller_.writes_done(); }
-
     void allow_mmio_from(Time time) override;
 
     [[nodiscard]] Slot slot() const override { return slot_; }

@@ -103,7 +103,6 @@ public:
         BusAddress window = 0;
         Bytes max_payload;
         Bytes max_read_request;
-
         bool relaxed_ordering = false;
         bool write_combining = false;
         bool ten_bit_tags = false;

@@ -30,7 +30,6 @@ inline constexpr std::uint32_t translation_bytes = 8;
 class NicTables : public Interface {
 public:
     [[nodiscard]] virtual abi::Capabilities capabilities() const = 0;
-
     [[nodiscard]] virtual abi::PortState port_state() const = 0;
     virtual void set_address(std::uint32_t index, const abi::PortAddress& address) = 0;
     /// With no QPs, removes the group.

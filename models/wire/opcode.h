@@ -9,8 +9,7 @@
 
 namespace rnicsim::wire {
 
-/// The top three bits of an opcode. `selective` is RC with selective repeat, in the range that is left to
-/// manufacturers.
+/// The top three bits of an opcode. `selective` is RC with selective repeat, in the manufacturers' range.
 enum class Transport : std::uint8_t { rc = 0x00, uc = 0x20, ud = 0x60, congestion = 0x80, selective = 0xc0 };
 
 enum class Operation : std::uint8_t {

@@ -10,7 +10,6 @@ using Icrc = boost::endian::little_uint32_t;
 
 constexpr unsigned top_bit = 0x80;
 constexpr unsigned migration_bit = 0x40;
-
 constexpr unsigned pad_shift = 4;
 constexpr unsigned version_bits = 0x0f;
 constexpr std::uint32_t ipv6_version = 6U << 28U;
@@ -253,7 +252,7 @@ Verdict decode(ByteView frame, RocePacket& packet, bool checks_icrc) {
         value = load<decltype(on_wire)>(frame, at);
         at += sizeof on_wire;
     });
-    headers.source_qp &= multicast_qp;
+    headers.source_qp &= multicast_qp;  // its top byte is reserved
     const std::size_t pad = bth.flags >> pad_shift & 3U;
     if (at + pad + sizeof(Icrc) > outline.udp + length) {
         return Verdict::malformed;

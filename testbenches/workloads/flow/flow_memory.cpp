@@ -130,7 +130,6 @@ private:
         double bytes =
             senders_ * registered(static_cast<double>(thread.at_sender(std::llround(pairs_ / senders_)))) +
             receivers_ * registered(static_cast<double>(thread.at_receiver(std::llround(pairs_ / receivers_))));
-
         bytes += pairs_ * landed(thread.requests, thread.qps, messages_, flow_.largest_receive(), &flow_.size);
         if (flow_.response) {
             bytes += pairs_ * landed(thread.responses, thread.qps, messages_, *flow_.response, nullptr);

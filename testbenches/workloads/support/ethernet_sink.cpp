@@ -1,5 +1,7 @@
 #include "testbenches/workloads/support/ethernet_sink.h"
+
 #include <nlohmann/json.hpp>
+
 #include "driver/eth/eth_driver.h"
 #include "driver/verbs/verbs_driver.h"
 #include "testbenches/workloads/support/rate.h"
@@ -57,7 +59,6 @@ void EthernetSink::set_up() {
 
 void EthernetSink::start() {
     Host& host = system_.host(host_);
-
     if (const driver::EthParams& params = host.config().eth; params.rss_weights_at) {
         host.spawn("rewriting the RSS table", [this, &params] {
             system_.sleep(*params.rss_weights_at);
