@@ -17,15 +17,16 @@ CmFile::CmFile(CmNode& node)
 
 CmFile::~CmFile() {
     watcher_ = nullptr;
-    std::vector<std::uint32_t> left;
-    for (const auto& [handle, context] : node_.contexts_) {
-        if (context.file == this) {
-            left.push_back(handle);
-        }
+    while (!handles_.empty()) {
+        discard(*handles_.begin());
     }
-    for (const std::uint32_t handle : left) {
-        discard(handle);
+}
+
+void CmFile::adopt(std::uint32_t handle) {
+    if (CmFile* old = std::exchange(node_.contexts_.at(handle).file, this)) {
+        old->handles_.erase(handle);
     }
+    handles_.insert(handle);
 }
 
 CmFile::Context* CmFile::find(std::uint32_t handle) const {
@@ -62,7 +63,9 @@ int CmFile::create_id(const Call& call, const Target& /*id*/) {
     }
     auto made = std::make_shared<cm::Id>(node_.manager_, static_cast<rdma_port_space>(request.ps),
                                          static_cast<ibv_qp_type>(type));
-    return call.answer(add_context(node_, {std::move(made), this, request.uid}));
+    const std::uint32_t handle = add_context(node_, {.id = std::move(made), .user_handle = request.uid});
+    adopt(handle);
+    return call.answer(handle);
 }
 
 int CmFile::destroy_id(const Call& call, const Target& /*id*/) {
@@ -73,10 +76,16 @@ int CmFile::destroy_id(const Call& call, const Target& /*id*/) {
 }
 
 void CmFile::discard(std::uint32_t handle) {
-    node_.contexts_.at(handle).id->close();
+    const Context& context = node_.contexts_.at(handle);
+    context.id->close();
+    if (context.file != nullptr) {
+        context.file->handles_.erase(handle);
+    }
+    for (const std::uint32_t group : context.groups) {
+        node_.groups_.erase(group);
+    }
     node_.contexts_.erase(handle);
     node_.free_handles_.insert(handle);
-    std::erase_if(node_.groups_, [&](const auto& group) { return group.second.context == handle; });
     for (const Pending& event : take_events([&](const Pending& each) { return each.context == handle; })) {
         if (event.response.event == RDMA_CM_EVENT_CONNECT_REQUEST) {
             discard(event.response.id);
@@ -90,7 +99,8 @@ int CmFile::migrate_id(const Call& call, const Target& /*id*/) {
     if (found == node_.contexts_.end() || found->second.file == nullptr) {
         return ENOENT;
     }
-    CmFile& old = *std::exchange(found->second.file, this);
+    CmFile& old = *found->second.file;
+    adopt(handle);
     for (const Pending& event : old.take_events([&](const Pending& each) { return each.context == handle; })) {
         push(event);
     }
@@ -153,13 +163,15 @@ int CmFile::join_group(const Call& call, std::uint32_t handle, std::uint64_t use
     if (joined.error != 0) {
         return joined.error;
     }
-    if (const Context* context = find(handle); context == nullptr || context->id != id) {
+    Context* context = find(handle);
+    if (context == nullptr || context->id != id) {
         return ENOENT;  // another thread has taken it away meanwhile
     }
     Pending pending{event_response(joined.value, true), handle, ++node_.last_group_};
     pending.response.uid = user_handle;
     pending.response.id = pending.group;
     node_.groups_[pending.group] = {handle};
+    context->groups.push_back(pending.group);
     push(pending);
     return call.answer(pending.group);
 }
@@ -172,6 +184,7 @@ int CmFile::leave(const Call& call, const Target& /*id*/) {
     }
     take_events([&](const Pending& each) { return each.group == handle; });
     const std::uint32_t reported = group->second.events_reported;
+    std::erase(find(group->second.context)->groups, handle);
     node_.groups_.erase(group);
     return call.answer(reported);
 }
@@ -188,7 +201,7 @@ int CmFile::get_event(const Call& call, const Target& /*id*/) {
         ++node_.groups_.at(event.group).events_reported;
     } else if (event.response.event == RDMA_CM_EVENT_CONNECT_REQUEST) {
         ++context.backlog_room;
-        node_.contexts_.at(event.response.id).file = this;
+        adopt(event.response.id);
     }
     tell_watcher(true);
     return call.answer(event.response);

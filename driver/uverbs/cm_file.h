@@ -29,6 +29,7 @@ private:
         std::uint64_t user_handle = 0;
         std::uint32_t events_reported = 0;
         std::uint32_t backlog_room = 0;
+        std::vector<std::uint32_t> groups;
     };
     struct Group {
         std::uint32_t context = 0;
@@ -84,6 +85,8 @@ private:
     /// Null unless it is this file's.
     [[nodiscard]] Context* find(std::uint32_t handle) const;
     static std::uint32_t add_context(CmNode& node, Context context);
+    /// Makes an id this file's, and no longer that of another.
+    void adopt(std::uint32_t handle);
     static bool on_request(CmNode& node, std::uint32_t listener, const std::shared_ptr<cm::Id>& id,
                            const cm::Event& event);
     void push(const Pending& event);
@@ -106,6 +109,7 @@ private:
 
     CmNode& node_;
     const platform::Machine& machine_;
+    std::set<std::uint32_t> handles_;  ///< Of the contexts whose `file` this is.
     std::deque<Pending> events_;
     std::unique_ptr<platform::WaitQueue> readers_;
     std::function<void()> watcher_;

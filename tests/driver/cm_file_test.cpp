@@ -3,6 +3,9 @@
 
 #include <infiniband/sa.h>
 
+#include <ctime>
+#include <list>
+
 #include "tests/support/cm_bench.h"
 
 namespace rnicsim::test::bare_commands {
@@ -28,6 +31,10 @@ Reply cm_answer(CmFile& file, std::uint32_t code, const Request& request) {
 
 rdma_ucm_event_resp next_cm_event(CmFile& file) {
     return cm_answer<rdma_ucm_event_resp>(file, RDMA_USER_CM_CMD_GET_EVENT, rdma_ucm_get_event{});
+}
+
+std::uint32_t new_cm_id(CmFile& file) {
+    return cm_answer(file, RDMA_USER_CM_CMD_CREATE_ID, rdma_ucm_create_id{1, 0, ::RDMA_PS_TCP});
 }
 
 }  // namespace
@@ -74,6 +81,38 @@ TEST_CASE("the older rdma_cm commands and the newer describe one route", "[cm]")
         // acknowledged.
         CHECK(cm_answer(file, RDMA_USER_CM_CMD_DESTROY_ID, rdma_ucm_destroy_id{0, id}) == 1);
         CHECK_FALSE(file.has_event());
+    });
+}
+
+TEST_CASE("closing an rdma_cm file destroys the ids that it has by then and no others", "[cm]") {
+    Bench bench;
+    bench.run([&] {
+        CmFile staying{bench.host(0).rdma_cm()};
+        auto closing = std::make_unique<CmFile>(bench.host(0).rdma_cm());
+        const std::uint32_t own = new_cm_id(*closing);
+        const std::uint32_t given = new_cm_id(*closing);
+        const std::uint32_t taken = new_cm_id(staying);
+        cm_answer(staying, RDMA_USER_CM_CMD_MIGRATE_ID, rdma_ucm_migrate_id{0, given});
+        cm_answer(*closing, RDMA_USER_CM_CMD_MIGRATE_ID, rdma_ucm_migrate_id{0, taken});
+        closing.reset();
+        // The lowest free handle is used first.
+        CHECK(new_cm_id(staying) == own);
+        CHECK(new_cm_id(staying) == taken);
+        cm_answer(staying, RDMA_USER_CM_CMD_DESTROY_ID, rdma_ucm_destroy_id{0, given});
+    });
+}
+
+TEST_CASE("closing an rdma_cm file costs no more for the ids of other files", "[cm]") {
+    Bench bench;
+    bench.run([&] {
+        std::list<CmFile> files;
+        const std::clock_t start = std::clock();
+        for (int i = 0; i < 50'000; ++i) {
+            new_cm_id(files.emplace_back(bench.host(0).rdma_cm()));
+        }
+        const std::clock_t opened = std::clock();
+        files.clear();
+        CHECK(std::clock() - opened < 5 * (opened - start));
     });
 }
 
