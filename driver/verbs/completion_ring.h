@@ -40,7 +40,8 @@ public:
     /// what is left here follows. Other threads' calls wait until it has ended.
     int resize(const CqLayout& layout, const std::function<int(Address)>& switch_over);
 
-    /// Removes the completions of a queue that has been reset or destroyed, which frees their room.
+    /// Removes the completions of a queue that has been reset or destroyed, which frees their room. As in mlx5, it goes
+    /// through all that have not been polled, whichever queue they are of. It takes no simulated time.
     void purge(std::uint32_t queue);
 
 private:
