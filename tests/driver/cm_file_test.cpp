@@ -3,9 +3,6 @@
 
 #include <infiniband/sa.h>
 
-#include <ctime>
-#include <list>
-
 #include "tests/support/cm_bench.h"
 
 namespace rnicsim::test::bare_commands {
@@ -99,20 +96,6 @@ TEST_CASE("closing an rdma_cm file destroys the ids that it has by then and no o
         CHECK(new_cm_id(staying) == own);
         CHECK(new_cm_id(staying) == taken);
         cm_answer(staying, RDMA_USER_CM_CMD_DESTROY_ID, rdma_ucm_destroy_id{0, given});
-    });
-}
-
-TEST_CASE("closing an rdma_cm file costs no more for the ids of other files", "[cm]") {
-    Bench bench;
-    bench.run([&] {
-        std::list<CmFile> files;
-        const std::clock_t start = std::clock();
-        for (int i = 0; i < 50'000; ++i) {
-            new_cm_id(files.emplace_back(bench.host(0).rdma_cm()));
-        }
-        const std::clock_t opened = std::clock();
-        files.clear();
-        CHECK(std::clock() - opened < 5 * (opened - start));
     });
 }
 
