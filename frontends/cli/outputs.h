@@ -21,7 +21,7 @@ public:
             const Workloads& workloads, exec::Programs& programs);
 
     /// A run that got stuck has no results, but its recordings help to see why.
-    void publish(const Json* results, std::string_view report = {});
+    void publish(const Json* results, std::string_view report);
     /// The user's files in the folder that would pass for recordings of this run.
     [[nodiscard]] std::vector<std::string> leftovers() const;
 

@@ -37,9 +37,11 @@ ExitStatus run(const RunOptions& options) {
     Terminal terminal{simulation.programs()};
     try {
         simulation.simulate();
-    } catch (const Stuck&) {
+    } catch (const Stuck& stuck) {
         if (outputs) {
-            outputs->publish(nullptr);
+            outputs->publish(
+                nullptr,
+                options.report ? report_of_stuck_run(options, to_toml(scenario), stuck.what(), terminal.ends()) : "");
         }
         throw;
     }

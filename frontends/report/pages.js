@@ -35,15 +35,28 @@ function addRuns(main, runs, between) {
     addHosts(main, "", runs);
 }
 
+function addTitleOfRun(main, origin) {
+    addTitle(main, `Run of ${nameOfOrigin(origin)}`);
+    add(add(main, "p.note"), "code", optionsOfOrigin(origin));
+}
+
+const addConfig = (main, config) => add(addFold(main, "config", "config.toml"), "pre.scroll", config);
+
 pages.run = (main, data) => {
     const run = runFrom(data.run);
-    addTitle(main, `Run of ${nameOfOrigin(data.origin)}`);
-    add(add(main, "p.note"), "code", optionsOfOrigin(data.origin));
+    addTitleOfRun(main, data.origin);
     addBadNews(main, [run]);
     addRuns(main, [run]);
     addLongTable(addFold(main, "results", "All results and counters that are not zero"), "results", ["key", "value"],
                  inOrderOfHosts(data.run.fields.filter(field => field[1] !== 0), run.hosts));
-    add(addFold(main, "config", "config.toml"), "pre.scroll", data.config);
+    addConfig(main, data.config);
+};
+
+pages.stuck = (main, data) => {
+    addTitleOfRun(main, data.origin);
+    addNotice(main, "bad", "The run did not end, so it has no results", data.why.split("\n").filter(Boolean));
+    addPrograms(main, [{label: "", summary: {programs: data.programs}}]);
+    addConfig(main, data.config);
 };
 
 pages.comparison = (main, data) => {

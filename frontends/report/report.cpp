@@ -116,4 +116,13 @@ std::string report_of_run(const RunOptions& options, const std::string& config, 
     return report_page({{"kind", "run"}, {"origin", origin_of(options, config)}, {"run", run}, {"config", config}});
 }
 
+std::string report_of_stuck_run(const RunOptions& options, const std::string& config, std::string_view why,
+                                const std::vector<ProgramEnd>& programs) {
+    return report_page({{"kind", "stuck"},
+                        {"origin", origin_of(options, config)},
+                        {"why", why},
+                        {"programs", programs},
+                        {"config", config}});
+}
+
 }  // namespace rnicsim::cli

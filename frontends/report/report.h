@@ -10,6 +10,7 @@ class Workloads;
 
 namespace rnicsim::cli {
 
+struct ProgramEnd;
 struct Summary;
 
 /// `data` has a `kind`, for which a script has put a function into `pages`.
@@ -23,6 +24,10 @@ Json shown_in_report(const Json& results, const Summary& summary, std::string_vi
 /// The page of a run. The workloads have finer distributions than its results.
 std::string report_of_run(const RunOptions& options, const std::string& config, const Summary& summary,
                           const Json& results, const Workloads& workloads);
+
+/// The page of a run that did not end, and so has no results. `why` is what the terminal is told.
+std::string report_of_stuck_run(const RunOptions& options, const std::string& config, std::string_view why,
+                                const std::vector<ProgramEnd>& programs);
 
 /// What comes before and after the data. The build makes these from page.html.
 std::string_view page_before_data();

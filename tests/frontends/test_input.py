@@ -203,7 +203,7 @@ def test_a_run_that_cannot_go_on_says_who_waits_for_what(run: Simulator) -> None
     done = run("link.loss = 1\n" + flow(count=1, timeout=0), record="pcap", status=3)
     assert 'flow "f" from host0, thread 0 waits for a completion on CQ' in done.stderr
     assert "host0: QP 0x100 waits for its peer, QP 0x100, to acknowledge PSN 0" in done.stderr
-    assert sorted(done.files()) == ["config.toml", "host0.pcap", "host1.pcap"]
+    assert sorted(done.files()) == ["config.toml", "host0.pcap", "host1.pcap", "report.html"]
     assert "time limit" in run(flow(), "time_limit=1ms", status=3).stderr
     run(flow(), "time_limit=6ms")
 

@@ -144,7 +144,8 @@ def test_a_run_leaves_nothing_of_the_run_before(out: Path) -> None:
     assert "not from this run: host2.pcap" in write(out, "run", "s.toml")
     assert sorted(content(out)) == ["build.json", "config.toml", "host2.pcap", "report.html", "results.json"]
     write(out, "run", "s.toml", "--set", "time_limit=1us", "--record", "trace", status=3)
-    assert sorted(content(out)) == ["build.json", "config.toml", "host2.pcap", "run.trace"]
+    assert sorted(content(out)) == ["build.json", "config.toml", "host2.pcap", "report.html", "run.trace"]
+    assert "time limit" in (out / "report.html").read_text()
 
 
 def test_a_sweep_leaves_no_table_or_script_of_another(out: Path) -> None:

@@ -72,6 +72,16 @@ def test_a_program_that_failed_has_its_command_status_and_last_output(tmp_path: 
     assert "Its standard error: <b>no device" in top and "host0.stdout has all: 4993 4994" in top
 
 
+def test_a_run_that_got_stuck_says_why_and_has_its_programs_output(run: Simulator, browser: Chromium) -> None:
+    done = run("link.loss = 1\n" + flow(name=NAME, count=1, timeout=0) + table("program", command="echo so far"),
+               status=3)
+    page = browser.open(done.out, width=380)
+    lines = [" ".join(line.split()) for line in done.stderr.removeprefix("rnicsim: ").splitlines()]
+    assert len(lines) > 1 and " ".join(["The run did not end, so it has no results", *lines]) in page.text
+    assert "Its standard output: so far" in page.text
+    assert page.sideways == []
+
+
 def test_frames_that_never_reached_the_driver_come_first(run: Simulator, browser: Chromium) -> None:
     done = run(table("generator", name="load", count=5000), "eth.queues=1")
     lost = 5000 - done.ethernet()["frames"]
