@@ -13,7 +13,7 @@ from random_scenarios import scenario
 ROOT = Path(__file__).resolve().parents[2]
 TARGET = 0.95
 # The rules were fitted on seeds below this. After fitting them to others, raise it past those.
-FIRST_SEED = 20000
+FIRST_SEED = 30000
 
 
 @dataclass
@@ -59,7 +59,7 @@ def verdicts_of(seed: int, folder: Path, jobs: int | None = None) -> list[Verdic
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--first", type=int, default=FIRST_SEED, help="the first seed")
-    parser.add_argument("--count", type=int, default=300, help="of scenarios")
+    parser.add_argument("--count", type=int, default=600, help="of scenarios")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="leave the scenarios and their explanations here")
     parser.add_argument("--jobs", type=int, help="simulations at once (default: one for each core)")
     options = parser.parse_args()

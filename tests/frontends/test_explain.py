@@ -141,6 +141,16 @@ RULES = {
     "a saturated unit caps a flow that shares a full wire": 8251,
     "a small flow waits on the bus that a rival fills, not at its wire": 8574,
     "a short stall is not blamed for the work beside it": 8579,
+    "a second request turns timeouts into NAKs": 21084,
+    "so does a second read": 9070,
+    "a short open loop keeps up though its last request is late": 21732,
+    "more receives save no drops at a receiver that is too slow": 21830,
+    "the links of a lone long message are tied": 21372,
+    "a sleeping thread shares its waking among more requests": 21431,
+    "a receiver that overflows is the cause, not the wire that resends fill": 22978,
+    "credits are full because memory keeps its order": 23198,
+    "a stall that keeps up is not blamed for a full core": 22741,
+    "a short flow whose limits hide each other is not just short": 22473,
 }
 
 

@@ -104,6 +104,13 @@ void FlowLimits::measure_windows(Evidence& evidence) const {
     evidence.beyond_window = Readings::share_of(quota - flow_.most_outstanding(), flow_.most_outstanding());
     evidence.in_flight =
         own.depth * flow_.most_outstanding() * waits_.connections_in_use() / static_cast<double>(stats_.senders.size());
+    if (flow_.count && !flow_.response) {
+        const bool fetches_singly = flow_.fetches() && flow_.max_rd_atomic == 1;
+        const bool posts_singly = flow_.most_outstanding() == 1;
+        if (fetches_singly != posts_singly) {
+            evidence.one_at_a_time = posts_singly ? &OwnLimits::depth : &OwnLimits::max_rd_atomic;
+        }
+    }
     evidence.is_open_loop = flow_.arrival != FlowParams::Arrival::closed;
     own.offered = evidence.is_open_loop ? share_of_schedule() : 0;
 }
@@ -136,6 +143,7 @@ void FlowLimits::measure_losses(Evidence& evidence) const {
     const double responses = static_cast<double>(flow_.response.value_or(0_B).count()) * total.arrived().messages;
     const double useful = total.arrived().bytes + responses;
     double resent = waits_.sum(&Tally::resent_bytes);
+    evidence.asked_again = Readings::share_of(resent, useful);
     // A READ that is asked for again while its answer still waits is answered once.
     if (flow_.op == FlowParams::Op::read) {
         resent = std::clamp(waits_.sum(&Tally::arrived_bytes) - useful, 0.0, resent);

@@ -43,13 +43,20 @@ public:
         all.reserve(reliefs.size());
         for (const auto& [number, relief] : reliefs) {
             const Suspect& leading = *relief.leading.suspect;
-            const double gain = with_fewer_retries(leading, beside_timeouts(of_all(relief.gains)));
+            const double at_work = of_all(relief.gains);
+            const bool ends_lone_fetches =
+                leading.rank == Suspect::Rank::fetch_depth && seen_.one_at_a_time == &OwnLimits::max_rd_atomic;
+            const double gain = ends_lone_fetches ? with_fewer_timeouts(at_work)
+                                                  : with_fewer_retries(leading, beside_timeouts(at_work));
             all.push_back({named_for(leading), within_load(gain)});
         }
         return all;
     }
 
-    [[nodiscard]] double of_depth() const { return within_load(of_all(of_each(&Gains::of_depth))); }
+    [[nodiscard]] double of_depth() const {
+        const double gain = of_all(of_each(&Gains::of_depth));
+        return within_load(seen_.one_at_a_time == &OwnLimits::depth ? with_fewer_timeouts(gain) : gain);
+    }
 
     /// Twice the messages spread the start and the end over twice the time.
     [[nodiscard]] double of_count() const {
@@ -62,14 +69,14 @@ public:
     }
 
     [[nodiscard]] double of_offered() const {
-        constexpr double keeping_up = 0.98;
+        const double keeping_up = 0.98 - seen_.ramp;  // the last request is done only after the schedule's end
         if (has_backlog()) {
             return 0;
         }
         const double gain = gain_of_saving(own_.offered / 2);
         return own_.offered >= keeping_up
                    ? gain
-                   : std::min({gain, mean_of(of_each(&Gains::of_twice_the_requests)), 0.5 * headroom(own_.depth)});
+                   : std::min({gain, mean_of(of_each(&Gains::of_twice_the_requests)), 0.7 * headroom(own_.depth)});
     }
 
     /// Without the wait, the flow speeds up until a server is saturated with useful work.
@@ -92,8 +99,8 @@ public:
     [[nodiscard]] double of_drops() const {
         double gain = gain_of_saving(own_.drops);
         for (const Suspect& each : seen_.suspects) {
-            // The wait for a receive's WQE goes with the lack of receives.
-            gain = each.receives && kind_of(each.name) != "nic.receive_wqe_fetch"
+            // The wait for a receive's WQE goes with the lack of receives, unless it has filled the buffer.
+            gain = each.receives && (each.is_overrun || kind_of(each.name) != "nic.receive_wqe_fetch")
                        ? std::min(gain, headroom((1 - seen_.discarded) * each.pressure))
                        : gain;
         }
@@ -110,12 +117,18 @@ private:
 
     /// Whether an open loop has more to do than it gets done. A `duration` also cuts off what is merely under way, and
     /// with an empty window it lags only by the batch that it is gathering.
-    [[nodiscard]] bool has_backlog() const { return own_.offered < (seen_.has_count ? 0.9 : 0.7) && own_.depth > 0.1; }
+    [[nodiscard]] bool has_backlog() const { return own_.offered < (seen_.has_count ? 0.85 : 0.7) && own_.depth > 0.1; }
 
     /// A receiver that cannot keep up drops packets, or has a long queue that is sent again after each loss.
     [[nodiscard]] double with_fewer_retries(const Suspect& suspect, double gain) const {
         const bool is_behind = suspect.is_overrun && suspect.carries_payload && !suspect.sends && gain > 0.05;
         return gain + (is_behind ? of_waiting(std::min(own_.retries, seen_.resent), 1 - seen_.resent) : 0);
+    }
+
+    /// Only a timeout finds the loss of a lone request. With a second behind it a NAK does, unless that is lost too.
+    [[nodiscard]] double with_fewer_timeouts(double gain) const {
+        const double still_idle = seen_.idle_anyway * std::min(1.0, 2 * seen_.asked_again);
+        return headroom((1 - seen_.idle_anyway) / (1 + gain) + still_idle);
     }
 
     [[nodiscard]] double beside_timeouts(double gain) const {
@@ -225,8 +238,10 @@ Bottleneck judge(const Evidence& evidence) {
     if (evidence.is_open_loop && !evidence.overruns) {
         consider_own(&OwnLimits::offered, gains.of_offered());
     }
+    const Suspect* fullest = nullptr;
     for (const auto& [suspect, gain] : gains.of_resources()) {
         consider(suspect->name, suspect->utilisation, gain);
+        fullest = fullest == nullptr || suspect->pressure > fullest->pressure ? suspect : fullest;
     }
     if (!evidence.overruns) {
         consider_own(&OwnLimits::depth, gains.of_depth());
@@ -237,6 +252,11 @@ Bottleneck judge(const Evidence& evidence) {
     consider_own(&OwnLimits::rnr, gains.of_waiting(own.rnr, 1 - evidence.resent));
     consider_own(&OwnLimits::retries, gains.of_waiting(own.retries, 1 - evidence.resent));
     consider_own(&OwnLimits::drops, gains.of_drops());
+    // If even a longer flow would gain little, several limits hide each other, and the fullest is one of them.
+    const bool is_long_enough = best.gain < 0.1 && evidence.ramp < 0.2;
+    if (best.name == evidence.name_of_count() && is_long_enough && fullest != nullptr && fullest->pressure > 0.5) {
+        return {fullest->name, fullest->utilisation, best.gain};
+    }
     return best;
 }
 

@@ -50,6 +50,9 @@ struct Evidence {
     double on_network = 1;     ///< Of its READs' or atomics' time, that in which they count towards `max_rd_atomic`.
     double resent = 0;         ///< Of the payload that it sent.
     double discarded = 0;      ///< Of the payload that reached its receivers.
+    double asked_again = 0;    ///< Of its payload, that which it sent or, with READs, asked for more than once.
+    /// The limit that lets a QP have only one request on the network, if it has a `count` and there is one.
+    double OwnLimits::*one_at_a_time = nullptr;
     /// If it has responses, the share of a round trip that a request's own latency does not account for.
     std::optional<double> at_server;
 

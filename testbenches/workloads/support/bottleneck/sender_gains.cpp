@@ -9,7 +9,7 @@ constexpr double saturated = 0.92;
 /// Twice the requests gain about this much of what they would in evenly flowing traffic.
 constexpr double deepening = 0.67;
 /// They gain less again by this much of their wait behind other traffic.
-constexpr double rivalry = 0.4;
+constexpr double rivalry = 0.3;
 /// What is saturated may gain nothing alone, but then does with those that are as tight. It counts this much of that.
 constexpr double tied = 0.5;
 
@@ -70,10 +70,7 @@ void SenderGains::find_causes() {
     if (nearer != nullptr && nearer->pressure >= 0.85 * cause_->pressure) {
         cause_ = nearer;
     }
-    // A pause may come from what is congested on the way of another of the flow's senders.
-    if (cause_->rank == Suspect::Rank::pause && index_.cause()->rank < Suspect::Rank::pause) {
-        cause_ = index_.cause();
-    }
+    cause_ = cause_behind(*cause_);
     // A QP's window is also kept full by what holds up its requests or their ACKs.
     const Suspect* back = cause_among(path_.without_payload);
     if (cause_->rank > Suspect::Rank::send_buffer && back != nullptr && back->rank < Suspect::Rank::pause &&
@@ -91,6 +88,29 @@ void SenderGains::find_causes() {
     if (back != nullptr && is_own_doing(*back) && back->pressure >= 0.9 * cause_->pressure) {
         ack_cause_ = back;
     }
+}
+
+/// Some things are full only because of another.
+const Suspect* SenderGains::cause_behind(const Suspect& seeming) const {
+    // What is sent again keeps all that feeds a receiver full, while the receiver idles between its overflows.
+    if (seen_.resent > 0.1 && !seeming.is_overrun) {
+        const auto overflows = [](const Suspect& each) { return each.is_overrun && each.utilisation > 0.6; };
+        if (const Suspect* receivers = cause_among(those_of(path_.with_payload, overflows))) {
+            return receivers;
+        }
+    }
+    // Credits and tags are held while their requests wait in memory, whoever's requests are ahead.
+    if (seeming.rank == Suspect::Rank::credits || seeming.rank == Suspect::Rank::tags) {
+        const auto holds_them = [&](const Suspect& each) {
+            return each.rank == Suspect::Rank::ordering && each.host == seeming.host && each.pressure > 0.8;
+        };
+        if (const Suspect* ordering = cause_among(those_of(path_.with_payload, holds_them))) {
+            return ordering;
+        }
+    }
+    // A pause may come from what is congested on the way of another of the flow's senders.
+    const bool is_from_elsewhere = seeming.rank == Suspect::Rank::pause && index_.cause()->rank < Suspect::Rank::pause;
+    return is_from_elsewhere ? index_.cause() : &seeming;
 }
 
 /// A core that no completion waits for finds only one in each poll, though the window is full.
@@ -142,10 +162,10 @@ void SenderGains::add_waits() {
     std::vector<WhatIf::Station> cores;
     for (const Suspect* each : {path_.core, path_.server_core}) {
         if (each != nullptr) {
-            // Half of a sleeping thread's time goes on waking up, which more requests at once share.
-
+            // Most of a sleeping thread's time goes on waking up, which more requests at once share.
+            const bool shares_waking = waking_ > 0 || (seen_.sleeps && window_ > 0.8);
             const double unbatched = has_cycles_to_save() ? 0.9 : 1;
-            cores.push_back({each, load_on(*each) * (waking_ > 0 ? 0.5 : unbatched), 0});
+            cores.push_back({each, load_on(*each) * (shares_waking ? 0.4 : unbatched), 0});
         }
     }
     what_if_.add_wait(thread_wait_, std::move(cores));
@@ -201,7 +221,7 @@ double SenderGains::of_cause() const {
     const double counted_twice = in_flight_ < 1.1 && cause_->own_share > 0.9 ? payload_wait_ / 2 : 0;
     const double alone = of_relieving(*cause_, std::max(0.0, service_saved_at(*cause_) - counted_twice));
     if (cause_->pressure <= 0.8 || load_on(*cause_) <= saturated) {
-        return alone;
+        return std::max(alone, of_busy_servers());
     }
     // A flow that hardly waits has no requests to spare for a faster path, unless it never waits for the far end.
     // Those that wait for the thread are to spare for a resource, but not for a window that they never reach.
@@ -210,6 +230,20 @@ double SenderGains::of_cause() const {
     const double spare = payload_wait_ + (takes_more_time ? thread_wait_ : 0);
     const double backlog = seen_.is_reliable ? std::min(1.0, 2 * spare) : 1;
     return std::max(alone, tied * std::max(cause_->own_share * backlog, gain_of_saving(payload_wait_ / 2)));
+}
+
+/// Servers that a long message passes at about the same pace are tied too, though they idle between messages.
+double SenderGains::of_busy_servers() const {
+    constexpr double busy = 0.7;  // as `explain` has it
+    if (!cause_->serves() || cause_->pressure < busy) {
+        return 0;
+    }
+    const double own = cause_->utilisation * cause_->own_share;
+    double next = own / 2;
+    for (const Suspect* each : servers_) {
+        next = each->serves() && each->pressure < busy ? std::max(next, each->utilisation * each->own_share) : next;
+    }
+    return 0.4 * gain_of_saving(std::max(own - next, 0.0) / std::max(1.0, in_flight_) + payload_wait_ / 4);
 }
 
 /// A saturated server of its own caps the flow whatever the other traffic does, so it counts as `cause_` would.
@@ -237,6 +271,13 @@ double SenderGains::of_core(const Suspect& core) const {
     // Not all of waking up is the core's work.
     const double saved =
         &core == path_.core && waking_ > 0 ? waking_ / 3 : load_on(core) / 2 / std::max(1.0, in_flight_);
+    // A stall before which neither the window nor the receiver's buffer fills is keeping up with the core.
+    const bool keeps_up = cause_ != nullptr && cause_->rank == Suspect::Rank::stall && !cause_->is_overrun &&
+                          seen_.is_reliable && window_ < 0.3;
+    const bool has_more_to_post = !seen_.is_open_loop || seen_.own.offered < 0.9;
+    if (keeps_up && has_more_to_post && &core == path_.core && load_on(core) > 0.98) {
+        return std::max(of_relieving(core, saved), 0.75 * (1 - window_));
+    }
     // A core is the busier the fewer completions it finds at once, so only waiting for it shows that it is a limit.
     return std::max(of_relieving(core, saved), core.pressure > saturated ? tied * std::min(thread_wait_, 0.5) : 0);
 }

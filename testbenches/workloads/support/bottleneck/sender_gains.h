@@ -28,6 +28,7 @@ public:
 private:
     void look_within_fetch_limit();
     void find_causes();
+    [[nodiscard]] const Suspect* cause_behind(const Suspect& seeming) const;
     [[nodiscard]] bool has_cycles_to_save() const;
     void divide_time();
     void add_waits();
@@ -36,6 +37,7 @@ private:
     [[nodiscard]] double of_relieving(const Suspect& suspect, double saved) const;
     [[nodiscard]] double service_saved_at(const Suspect& suspect) const;
     [[nodiscard]] double of_cause() const;
+    [[nodiscard]] double of_busy_servers() const;
     [[nodiscard]] double of_own_cause() const;
     [[nodiscard]] double of_fetch_limit() const;
     [[nodiscard]] double worth_of_more_requests() const;

@@ -11,7 +11,7 @@ double fullness_of(const Suspect& suspect) {
     if (!is_own_doing(suspect) && !suspect.is_overrun) {
         return suspect.utilisation;
     }
-    return (suspect.rank >= Suspect::Rank::pause ? 0.88 : 1) * suspect.pressure;
+    return (suspect.rank >= Suspect::Rank::pause ? 0.83 : 1) * suspect.pressure;
 }
 
 bool holds_up_threads(const Suspect& suspect) {
