@@ -28,11 +28,13 @@ endif()
 if(RNICSIM_WERROR)
     add_compile_options(-Werror)
 endif()
-if(RNICSIM_FUZZ AND RNICSIM_SANITIZE)
-    # Nearly every access has these checks. With a call each for its message, small functions are no longer inlined.
-    add_compile_options(-fsanitize-trap=null,alignment,object-size,pointer-overflow)
-endif()
 if(RNICSIM_SANITIZE)
     add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
     add_link_options(-fsanitize=address,undefined)
+endif()
+if(RNICSIM_FUZZ AND RNICSIM_SANITIZE)
+    # Nearly every access has a check. With a call each for its message, small functions are no longer inlined. The
+    # check of dynamic types cannot do without that call, so it is left to the tests.
+    add_compile_options(-fno-sanitize=vptr -fsanitize-trap=undefined -fsanitize-address-use-after-return=never
+                        "SHELL:-mllvm -inline-threshold=600")
 endif()
