@@ -13,7 +13,7 @@ from random_scenarios import scenario
 ROOT = Path(__file__).resolve().parents[2]
 TARGET = 0.95
 # The rules were fitted on seeds below this. After fitting them to others, raise it past those.
-FIRST_SEED = 30000
+FIRST_SEED = 40000
 
 
 @dataclass

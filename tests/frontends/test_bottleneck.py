@@ -230,3 +230,11 @@ def test_a_queue_grows_at_the_difference_of_its_rates(run: Simulator) -> None:
     queues = run("hosts = 4\n" + flow(pattern="incast", count=16)).results["queues"]
     port = queues["peak_bytes"]["switch0.to_host0"]
     assert (port[50] - port[10]) * 8 / (40 * queues["interval_ns"]) == approx(200, rel=0.03)
+
+
+@pytest.mark.parametrize("depth, name", [(2, "flow.f.depth"), (4, "host1.nic.atomics")])
+def test_atomics_are_the_limit_as_soon_as_more_depth_gains_nothing(run: Simulator, depth: int, name: str) -> None:
+    flows = [run(flow(op="fetch_add", size="8B", count=300, depth=each), "profile=cx5").flow()
+             for each in (depth, 2 * depth)]
+    assert (flows[1]["rate_mpps"] < 1.01 * flows[0]["rate_mpps"]) == name.endswith("atomics")
+    assert flows[0]["bottleneck"] == name and flows[0]["bottleneck_utilisation"] > 0.9

@@ -146,7 +146,7 @@ RULES = {
     "a short open loop keeps up though its last request is late": 21732,
     "more receives save no drops at a receiver that is too slow": 21830,
     "the links of a lone long message are tied": 21372,
-    "a sleeping thread shares its waking among more requests": 21431,
+    "a sleeping thread shares its waking among more requests": 30189,
     "a receiver that overflows is the cause, not the wire that resends fill": 22978,
     "credits are full because memory keeps its order": 23198,
     "a stall that keeps up is not blamed for a full core": 22741,

@@ -35,7 +35,9 @@ void ReceiveEngine::stall(Lane& lane) {
     }
     Lane& stalled = &lane == main_ ? park() : lane;
     stalled.is_stalled = true;
-    measure_stall(stalled, &stalled == main_ || stalled.frames.size() > 1);
+    // Each atomic stalls, so those that follow each other without a gap are at their limit before the next is here.
+    const bool follows_closely = stalled.stall == Stall::atomic && &lane != main_;
+    measure_stall(stalled, &stalled == main_ || stalled.frames.size() > 1 || follows_closely);
 }
 
 ReceiveEngine::Lane& ReceiveEngine::park() {

@@ -131,7 +131,10 @@ void SenderGains::divide_time() {
         ack_wait_ += std::exchange(payload_wait_, 0);
     }
 
-    const bool is_core_bound = path_.core != nullptr && load_on(*path_.core) > saturated && !has_cycles_to_save();
+    // A thread that sleeps with its window nearly full is busy waking up, which it would do no more often for more.
+    const bool wakes_for_few = seen_.sleeps && window_ > 0.8 && !seen_.at_server;
+    const bool is_core_bound =
+        path_.core != nullptr && load_on(*path_.core) > saturated && !has_cycles_to_save() && !wakes_for_few;
     (seen_.sleeps && !is_core_bound ? waking_ : thread_wait_) = measured_ * sender_.for_thread;
     const bool is_server_bound = path_.server_core != nullptr && path_.server_core->pressure >= pressure;
     (is_server_bound ? thread_wait_ : payload_wait_) += at_server;
@@ -162,10 +165,9 @@ void SenderGains::add_waits() {
     std::vector<WhatIf::Station> cores;
     for (const Suspect* each : {path_.core, path_.server_core}) {
         if (each != nullptr) {
-            // Most of a sleeping thread's time goes on waking up, which more requests at once share.
-            const bool shares_waking = waking_ > 0 || (seen_.sleeps && window_ > 0.8);
+            // Half of a sleeping thread's time goes on waking up, which more requests at once share.
             const double unbatched = has_cycles_to_save() ? 0.9 : 1;
-            cores.push_back({each, load_on(*each) * (shares_waking ? 0.4 : unbatched), 0});
+            cores.push_back({each, load_on(*each) * (waking_ > 0 ? 0.5 : unbatched), 0});
         }
     }
     what_if_.add_wait(thread_wait_, std::move(cores));
