@@ -35,9 +35,12 @@ def execute(folder: Path, *commands: str, settings: tuple[str, ...] = (), scenar
 
 
 def repeat(run: ProgramRun, *options: str) -> ProgramRun:
-    """Runs the config.toml that a run has left."""
+    """Runs the config.toml that a run has left, with its charges. Left to itself, that of a run which had none would
+    measure again, and so depend on the real machine."""
     out = run.out.with_name(f"exec{len(list(run.out.parent.glob('exec*')))}")
-    done = command("run", run.out / "config.toml", "--out", out, *options, program=RELEASE, folder=run.out.parent)
+    stored = ["--set", "exec.computation=stored"] * (run.config["exec"]["computation"] == "measured")
+    done = command("run", run.out / "config.toml", "--out", out, *stored, *options, program=RELEASE,
+                   folder=run.out.parent)
     assert done.returncode == 0, done.stdout + done.stderr
     return ProgramRun(done.returncode, done.stdout, done.stderr, out)
 
