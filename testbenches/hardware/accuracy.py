@@ -63,6 +63,7 @@ def simulate(point: Point) -> Point:
     command = f"{point.command} -s {point.size} -n {iterations}{options}"
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run([ROOT / "build/bin/rnicsim", "exec", "--scenario", HERE / f"{point.setup}.toml", "--out", folder,
+                        "--set", "exec.computation=free",  # so that the table is the same on a machine of any speed
                         command, f"{command} host0"], check=True, stdout=subprocess.DEVNULL)
         rows = [line.split() for line in Path(folder, "host1.stdout").read_text().splitlines()]
     point.simulated = next(float(row[UNITS[point.unit][1]]) for row in rows if row[:1] == [str(point.size)])

@@ -35,6 +35,11 @@ void Computation::stop() {
     stretch_.length += std::max<Nanoseconds>(timed - for_traps, 0);
     stretch_.overhead += std::min(timed, for_traps);
     stretch_.doubt = std::max(stretch_.doubt, 3 * for_traps);
+    const std::uint64_t number = slot().stretch;
+    if (self().trap != nullptr && number - std::exchange(last_trap_, number) > stretches_to_cool) {
+        cold_until_ = number + stretches_to_warm;
+    }
+    stretch_.doubt += number < cold_until_ ? cost_of_an_interrupt : 0;
 }
 
 void Computation::resume() {
