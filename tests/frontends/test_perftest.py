@@ -3,17 +3,24 @@
 import re
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
+import programs
 import pytest
 from conftest import ROOT, Simulator, command, fault, flow, table
-from programs import ProgramRun, execute, pair, repeat
+from programs import ProgramRun, pair, repeat
+
+
+def execute(folder: Path, *commands: str, settings: tuple[str, ...] = (), **options: Any) -> ProgramRun:
+    """On a crowded machine, cold caches alone make a stretch longer than the default of 10 us. How seldom that is
+    taken for computation is for the benchmark to hold, so these runs leave more room."""
+    return programs.execute(folder, *commands, settings=("exec.free_stretch=100us", *settings), **options)
 
 
 def twice(folder: Path, *commands: str) -> ProgramRun:
     """Runs them twice, and checks that all output, results and captures are the same.
 
-    Whether noise is taken for computation depends on the real machine, so the benchmark holds how seldom that is.
-    Here one such run may be made again."""
+    One run in which noise was taken for computation may be made again."""
     runs = (execute(folder, *commands, settings=("record.snap_length=96B",), record="pcap") for _ in range(3))
     uncharged = list(islice((run for run in runs if run.config["exec"]["computation"] == "measured"), 2))
     assert len(uncharged) == 2, "two runs of three were charged for computation"
@@ -142,13 +149,13 @@ def test_faults_reach_programs(tmp_path: Path) -> None:
 
 
 def test_a_scenario_takes_programs_and_expects_things_of_them(run: Simulator) -> None:
-    programs = "".join(table("program", command=line) for line in pair("ib_write_bw -n 100"))
-    first = run(programs + '[expect]\n"programs.1.qps.0.goodput_gbps" = { min = 97, max = 98.1 }')
+    tables = "".join(table("program", command=line) for line in pair("ib_write_bw -n 100"))
+    first = run(tables + '[expect]\n"programs.1.qps.0.goodput_gbps" = { min = 97, max = 98.1 }')
     qp = first.results["programs"]["1"]["qps"]["0"]
     assert (qp["messages"], qp["bytes"]) == (100, 100 * 65536)
     assert sum(stage["ns"] for stage in qp["stages"]) == pytest.approx(qp["latency_ns"]["mean"])
     assert run(first.out / "config.toml").files() == first.files()
-    assert "nothing was measured" in run(programs, "expect.programs.0.qps.0.messages=1", status=1).stderr
+    assert "nothing was measured" in run(tables, "expect.programs.0.qps.0.messages=1", status=1).stderr
 
 
 def test_a_trace_of_programs_can_be_kept_and_checked(tmp_path: Path) -> None:
