@@ -2,6 +2,7 @@
 #include <sstream>
 
 #include "frontends/cli/commands.h"
+#include "frontends/cli/explain/verdict_check.h"
 #include "frontends/cli/outputs.h"
 #include "frontends/cli/scenario_run.h"
 #include "frontends/cli/terminal.h"
@@ -25,9 +26,9 @@ ExitStatus conclude(const std::vector<std::string>& failures) {
 }
 
 ExitStatus run(const RunOptions& options) {
-    const Scenario scenario = options.commands.empty()
-                                  ? load_scenario(options.file, options.overrides)
-                                  : load_commands(options.file, options.commands, options.overrides);
+    const ScenarioSource source{options.file, options.commands, options.overrides};
+    const Scenario scenario = source.scenario();
+    const VerdictCheck verdicts{source, scenario};
     ScenarioRun simulation{scenario, options.recordings};
     const std::filesystem::path folder =
         options.out.empty() && !options.recordings.empty() ? "rnicsim-out" : options.out;
@@ -46,7 +47,8 @@ ExitStatus run(const RunOptions& options) {
         throw;
     }
     terminal.finish();
-    const Json results = simulation.results();
+    Json results = simulation.results();
+    verdicts.amend(simulation, results);
     Summary summary = summary_of(results, scenario.workloads);
     summary.judge(simulation.failures(results), scenario.expectations.size());
     summary.programs = terminal.ends();

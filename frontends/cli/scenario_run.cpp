@@ -62,15 +62,23 @@ ScenarioRun::ScenarioRun(const Scenario& scenario, const std::optional<std::vect
     }
 }
 
-void ScenarioRun::simulate() {
+void ScenarioRun::simulate(std::optional<std::uint64_t> most_packets) {
     try {
-        run_all();
+        run_all(most_packets);
     } catch (const Stuck& stuck) {
         throw Stuck{stuck.what() + programs_.account()};
     }
 }
 
-void ScenarioRun::run_all() {
+std::uint64_t ScenarioRun::packets() {
+    std::uint64_t all = 0;
+    for (std::size_t host = 0; host < scenario_.hosts; ++host) {
+        all += system_.host(host).counter("tx_packets_phy") + system_.host(host).counter("loopback_packets");
+    }
+    return all;
+}
+
+void ScenarioRun::run_all(std::optional<std::uint64_t> most_packets) {
     ProgressLine line;
     TimeLeft time_left;
     HugePages huge_pages;
@@ -92,6 +100,9 @@ void ScenarioRun::run_all() {
         }
         huge_pages.catch_up();
         memory_.check();
+        if (most_packets && packets() > *most_packets) {
+            throw Stuck{fmt::format("it has sent more than {} packets", *most_packets)};
+        }
         return !is_interrupted();
     });
     system_.run([&] {

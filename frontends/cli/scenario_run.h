@@ -16,8 +16,10 @@ public:
     /// `recordings` are those of `--record`, by which the settings that concern only recordings are judged.
     explicit ScenarioRun(const Scenario& scenario, const std::optional<std::vector<std::string>>& recordings = {});
 
-    /// Throws Stuck or Interrupted.
-    void simulate();
+    /// Throws Stuck, as it does soon after `most_packets`, or Interrupted.
+    void simulate(std::optional<std::uint64_t> most_packets = {});
+    /// Those that all NICs have sent so far. The time that a run takes goes with this.
+    [[nodiscard]] std::uint64_t packets();
 
     System& system() { return system_; }
     exec::Programs& programs() { return programs_; }
@@ -27,7 +29,7 @@ public:
     [[nodiscard]] std::vector<std::string> failures(const Json& results) const;
 
 private:
-    void run_all();
+    void run_all(std::optional<std::uint64_t> most_packets);
     void start_measuring();
     [[nodiscard]] std::string progress(const TimeLeft& time_left) const;
     /// The requests of all traffic that have succeeded so far.

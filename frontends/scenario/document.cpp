@@ -51,6 +51,8 @@ const std::vector<std::string>& table_kinds() {
     return all;
 }
 
+std::string in_brackets(const std::vector<std::string>& kinds) { return "[[" + joined(kinds, "]], [[") + "]]"; }
+
 bool is_table_kind(std::string_view key) { return std::ranges::count(table_kinds(), key) > 0; }
 
 std::string shared_key_of(const std::string& key) {

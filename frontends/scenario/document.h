@@ -8,6 +8,11 @@ namespace rnicsim {
 /// The names of a scenario's arrays of tables: each kind of workload, then programs and faults.
 const std::vector<std::string>& table_kinds();
 bool is_table_kind(std::string_view key);
+/// As in "[[program]], [[fault]]".
+std::string in_brackets(const std::vector<std::string>& kinds);
+
+/// The origin of the `hosts` that a command line's programs bring with them.
+inline constexpr const char* from_commands = "the commands";
 
 /// What begins a key of a single host: `host.NAME.KEY`.
 inline constexpr std::string_view host_prefix = "host.";

@@ -15,8 +15,6 @@
 namespace rnicsim {
 namespace {
 
-constexpr const char* from_commands = "the commands";
-
 std::string profile_names() {
     std::vector<std::string> names;
     for (const Profile& profile : built_in_profiles()) {
@@ -61,7 +59,7 @@ void configure_hosts(Scenario& scenario, const Settings& shared, Settings per_ho
         Settings own{per_host.begin(), others};
         per_host.erase(per_host.begin(), others);
         for (const Setting& setting : own) {
-            for (const char* section : {"link.", "fabric.", "switch.", "exec.", "record."}) {
+            for (const char* section : {"link.", "fabric.", "switch.", "exec.", "record.", "verdict."}) {
                 if (setting.key.starts_with(prefix + section)) {
                     reject(setting, "is the same for all hosts; set " + setting.key.substr(prefix.size()));
                 }
@@ -111,9 +109,6 @@ std::map<std::string, std::string> values_of(const Settings& profile) {
     return values;
 }
 
-/// As in "[[program]], [[fault]]".
-std::string in_brackets(const std::vector<std::string>& kinds) { return "[[" + joined(kinds, "]], [[") + "]]"; }
-
 /// `general` are the settings that the scenario's system has come from.
 void read_workloads(Scenario& scenario, const std::vector<TableSettings>& tables, const Settings& general) {
     TableReader reader{scenario.system, general};
@@ -147,6 +142,9 @@ void Scenario::describe(Schema& s) {
     s.flag("lockstep", system.lockstep,
            "Whether SystemC's clock follows every event, as it does anyway with a clocked block. It is slower, and "
            "changes no result");
+    s.field("verdict.trials", verdict_trials, {0, 32},
+            "Number of limits whose relief is tried in further runs, for a flow whose bottleneck is a close call. With "
+            "0 the estimate stands");
     s.field("record.snap_length", snap_length, {14_B, 64_KiB}, "Bytes of each frame that --record pcap keeps");
     s.field("record.start", record_start, {0_ps, any_duration.max},
             "Time from the start of traffic until --record timeline and --record vcd begin recording");
@@ -233,28 +231,6 @@ Scenario make_scenario(Document document, const std::vector<std::string>& overri
         scenario.expectations.emplace_back(setting);
     }
     return scenario;
-}
-
-Scenario load_scenario(const std::filesystem::path& file, const std::vector<std::string>& overrides) {
-    Scenario scenario = make_scenario(read_document(file), overrides);
-    if (!scenario.workloads.has_tables() && scenario.programs.empty()) {
-        std::vector<std::string> kinds;
-        for (const auto& kind : scenario.workloads) {
-            kinds.push_back(kind->facts.table);
-        }
-        throw BadInput{fmt::format("{}: has no {} or [[program]], so there is nothing to run", printable(file.string()),
-                                   in_brackets(kinds))};
-    }
-    return scenario;
-}
-
-Scenario load_commands(const std::filesystem::path& file, const std::vector<std::string>& commands,
-                       const std::vector<std::string>& overrides) {
-    Document document = file.empty() ? Document{} : read_document(file);
-    const std::size_t hosts = std::max<std::size_t>(commands.size(), file.empty() ? 1 : Scenario{}.hosts);
-    document.general.insert(document.general.begin(), {"hosts", std::to_string(hosts), from_commands});
-    add_commands(document, commands);
-    return make_scenario(std::move(document), overrides);
 }
 
 SystemConfig configure(const std::vector<std::string>& overrides) { return make_scenario({}, overrides).system; }

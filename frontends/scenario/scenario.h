@@ -15,6 +15,7 @@ struct Scenario {
     std::string profile = "cx6";
     unsigned hosts = 2;
     std::optional<Time> time_limit;
+    unsigned verdict_trials = 5;
     Bytes snap_length = 64_KiB;
     Time record_start{};
     Time record_duration = 100us;
@@ -36,11 +37,7 @@ struct Scenario {
     [[nodiscard]] std::vector<HostUse> host_uses() const;
 };
 
-/// These throw BadInput. `overrides` are of the form KEY=VALUE.
-Scenario load_scenario(const std::filesystem::path& file, const std::vector<std::string>& overrides = {});
-/// With a program for each command, and enough hosts for them. `file` may be empty.
-Scenario load_commands(const std::filesystem::path& file, const std::vector<std::string>& commands,
-                       const std::vector<std::string>& overrides);
+/// Throws BadInput. `overrides` are of the form KEY=VALUE.
 Scenario make_scenario(Document document, const std::vector<std::string>& overrides = {});
 /// The machines for a C++ testbench, as in `configure({"profile=frozen", "pcie.lanes=8"})`.
 SystemConfig configure(const std::vector<std::string>& overrides);

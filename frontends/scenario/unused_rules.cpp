@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "frontends/scenario/trial_limits.h"
+
 namespace rnicsim {
 namespace {
 
@@ -66,6 +68,7 @@ UnusedRules rules_for_system(const Scenario& scenario, const RunUse& run) {
         kind >= Kind::leaf_spine && (kind != Kind::file || system.topology.graph->switches.size() > 1);
     const bool has_outages =
         std::ranges::count(system.faults, fabric::FaultParams::Kind::link_down, &fabric::FaultParams::kind) > 0;
+    const std::string no_trials = obstacle_to_trials(scenario);
     UnusedRules rules{
         {{"switch.*"}, !system.has_switches(), "there is a cable and no switch"},
         {{"switch.mtu", "switch.buffer", "switch.drop_alpha", "switch.pause_alpha", "switch.resume_offset",
@@ -94,6 +97,7 @@ UnusedRules rules_for_system(const Scenario& scenario, const RunUse& run) {
          kind == Kind::leaf_spine && scenario.hosts <= system.topology.hosts_per_leaf && !waits_for_the_slowest_cable,
          "all hosts are on one leaf, by fabric.hosts_per_leaf"},
         {{"link.loss"}, !run.hosts_send_frames && !has_feeds, "all traffic loops back inside its NIC"},
+        {{"verdict.trials"}, !no_trials.empty(), no_trials},
         {{"exec.*"}, scenario.programs.empty(), "no program runs"},
         {{"record.snap_length"}, !run.may_record(record::pcap), "there is no --record pcap"},
         {{"record.start", "record.duration"},

@@ -3,6 +3,14 @@
 #include <fmt/core.h>
 
 namespace rnicsim {
+namespace {
+
+bool& users_block_was_made() {
+    static bool was_made = false;
+    return was_made;
+}
+
+}  // namespace
 
 void Registry::add(BlockType type) {
     const std::string& name = type.name;
@@ -31,6 +39,13 @@ const std::vector<BlockType>& Registry::types() const {
     }
     return types_;
 }
+
+std::shared_ptr<Block> Registry::make(std::size_t index, const BlockSite& context, const std::any& params) const {
+    users_block_was_made() |= index >= built_in_;
+    return types().at(index).make(context, params);
+}
+
+bool Registry::has_made_users_block() { return users_block_was_made(); }
 
 BlockSettings::BlockSettings(const Registry& registry) : registry_{&registry} {
     for (const BlockType& each : registry.types()) {

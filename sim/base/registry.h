@@ -27,7 +27,8 @@ struct BlockType {
 class Registry : NonMovable {
 public:
     /// `kind` is what messages call such a block, as in "rate limiter". The first of `built_in` is the default.
-    Registry(std::string kind, std::vector<BlockType> built_in) : kind_{std::move(kind)}, types_{std::move(built_in)} {}
+    Registry(std::string kind, std::vector<BlockType> built_in)
+        : kind_{std::move(kind)}, types_{std::move(built_in)}, built_in_{types_.size()} {}
 
     /// Throws std::invalid_argument if the name is taken, or has anything but lower-case letters, digits and '_'.
     void add(BlockType type);
@@ -36,10 +37,16 @@ public:
 
     [[nodiscard]] const std::string& kind() const { return kind_; }
     [[nodiscard]] const std::vector<BlockType>& types() const;
+    /// An instance of one of the `types`.
+    [[nodiscard]] std::shared_ptr<Block> make(std::size_t index, const BlockSite& context,
+                                              const std::any& params) const;
+    /// Whether any registry of this process has made a block that is not built in.
+    [[nodiscard]] static bool has_made_users_block();
 
 private:
     std::string kind_;
     std::vector<BlockType> types_;
+    std::size_t built_in_;
     std::string refusal_;
 };
 
@@ -72,7 +79,7 @@ protected:
     template <class Interface>
     [[nodiscard]] BlockHandle<Interface> make_one(std::size_t index, const typename Interface::Context& context) const {
         declare_counters(*context.counters);
-        return {std::static_pointer_cast<Interface>(type(index).make(context, params_[index])),
+        return {std::static_pointer_cast<Interface>(registry_->make(index, context, params_[index])),
                 context.host + ": the " + registry_->kind() + ' ' + type(index).name, type(index).is_clocked};
     }
 

@@ -108,7 +108,7 @@ def queues(dice: Dice) -> Table:
     return table
 
 
-def flow(dice: Dice, hosts: int, link_gbps: int, duration_us: int | None) -> Table:
+def flow(dice: Dice, hosts: int, link_gbps: int, duration_us: int | None, length: int) -> Table:
     table, senders = route(dice, hosts)
     traffic, size = messages(dice)
     table |= traffic | queues(dice)
@@ -120,15 +120,17 @@ def flow(dice: Dice, hosts: int, link_gbps: int, duration_us: int | None) -> Tab
     elif table["transport"] == "raw" and dice.chance(0.5):
         table["rate_limit"] = f"{round(1000 * gbps * dice.choice([0.05, 0.3]))}Mbps"
     if duration_us is None:
-        return table | {"count": max(8, PACKETS // dice.choice([1, 1, 1, 20]) // senders // (1 + size // 4096))}
+        count = max(8, PACKETS // dice.choice([1, 1, 1, 20]) // senders // (1 + size // 4096))
+        return table | {"count": length * count}
     return table | {"duration": f"{duration_us}us", "warmup": f"{duration_us // dice.choice([4, 1000])}us"}
 
 
-def scenario(seed: int) -> str:
+def scenario(seed: int, length: int = 1) -> str:
+    """Its flows last `length` times as long as they would."""
     dice = Dice(seed)
     hosts, profile = dice.choice([2, 2, 2, 3, 4, 6]), dice.choice(list(LINK_GBPS))
-    duration_us = dice.choice([200, 400, 800]) if dice.chance(0.4) else None
+    duration_us = length * dice.choice([200, 400, 800]) if dice.chance(0.4) else None
     text = toml_of(hardware(dice, hosts, profile))
     for name in "ab"[:dice.choice([1, 1, 2])]:
-        text += f'\n[[flow]]\nname = "{name}"\n' + toml_of(flow(dice, hosts, LINK_GBPS[profile], duration_us))
+        text += f'\n[[flow]]\nname = "{name}"\n' + toml_of(flow(dice, hosts, LINK_GBPS[profile], duration_us, length))
     return text

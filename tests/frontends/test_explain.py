@@ -12,7 +12,7 @@ from pytest import approx
 
 sys.path.append(str(ROOT / "testbenches/benchmark"))
 from random_scenarios import scenario as random_scenario  # noqa: E402
-from verdicts import verdicts_of  # noqa: E402
+from verdicts import NO_TRIALS, Case  # noqa: E402
 
 BULK = flow(count=150, depth=16)
 
@@ -129,7 +129,7 @@ def test_a_scenario_that_cannot_be_explained_says_why(tmp_path: Path, scenario: 
 
 def test_the_quick_verdict_gains_at_least_half_of_the_best(tmp_path: Path) -> None:
     """Guards against a step back on fixed seeds. Only the benchmark, on new ones, measures the agreement."""
-    verdicts = [verdict for seed in range(3000, 3020) for verdict in verdicts_of(seed, tmp_path)]
+    verdicts = [verdict for seed in range(3000, 3020) for verdict in Case(seed, tmp_path).verdicts()]
     misses = [str(verdict) for verdict in verdicts if not verdict.agrees]
     assert len(verdicts) >= 20 and len(misses) <= len(verdicts) // 20, misses
 
@@ -155,8 +155,8 @@ RULES = {
 
 
 @pytest.mark.parametrize("seed", RULES.values(), ids=list(RULES))
-def test_the_quick_verdict_agrees_where_one_rule_decides(tmp_path: Path, seed: int) -> None:
-    verdicts = verdicts_of(seed, tmp_path)
+def test_the_estimate_agrees_where_one_rule_decides(tmp_path: Path, seed: int) -> None:
+    verdicts = Case(seed, tmp_path, options=NO_TRIALS).verdicts()
     assert verdicts and [str(verdict) for verdict in verdicts if not verdict.agrees] == []
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import pytest
 from conftest import ROOT, Run, Simulator, call, command, example, fault, flow, shared, table
 from scapy.utils import RawPcapReader
+from test_close_calls import rivals
 from test_timelines import waves_of
 
 Rows = list[dict[str, str]]
@@ -45,6 +46,14 @@ def test_timely_keeps_the_link_full_and_the_queue_short(examples: Path, tmp_path
     assert int(paused[cuts]) == 0 < int(timely[cuts])
     # Without cuts, only the eight windows of 256 KiB bound the queue.
     assert float(timid[probe]) == pytest.approx(8 * 256 * 1024 * 8 / 98, rel=0.05)
+
+
+def test_a_run_with_a_block_of_ones_own_is_made_once(examples: Path, run: Simulator) -> None:
+    """The block may write files, which the trials of a close call would write over."""
+    timely = examples / "build/timely"
+    assert "trials" in run(rivals(), program=timely).flow()
+    own = run(rivals(), "nic.congestion_control=timely", "nic.timely_beta=0", program=timely)
+    assert own.flow()["bottleneck"] == "flow.f.depth" and "trials" not in own.flow()
 
 
 def test_a_blocks_parameters_and_counters_are_like_any_others(examples: Path, run: Simulator) -> None:

@@ -115,7 +115,7 @@ def test_no_setting_that_is_named_changes_a_result(run: Simulator, shape: str, b
     values: dict[str, Any] = other_values()
     if by_host:
         values = {f"host.{host}.{key}": value for key, value in values.items() for host in plain["hosts"]
-                  if not key.startswith(("link.", "fabric.", "switch.", "exec.", "record."))}
+                  if not key.startswith(("link.", "fabric.", "switch.", "exec.", "record.", "verdict."))}
     elif "[[flow]]" in scenario:
         values |= {f"flow.f.{key}": value for key, value in FLOW_VALUES.items()}
     changed = run(scenario, *[f"{key}={value}" for key, value in values.items()])

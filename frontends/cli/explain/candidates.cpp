@@ -50,12 +50,8 @@ std::vector<std::vector<unsigned>> groups_of(const FlowOutcome& outcome) {
 
 }  // namespace
 
-Candidates::Candidates(const ExplainOptions& options, const Scenario& scenario)
-    : scenario_{scenario}, hardware_{options.file.empty() ? Document{} : read_document(options.file)} {
-    hardware_.general.insert(hardware_.general.begin(), {"hosts", std::to_string(scenario.hosts), "the scenario"});
-    for (const std::string& assignment : options.overrides) {
-        add_override(hardware_, assignment);
-    }
+Candidates::Candidates(const ScenarioSource& source, const Scenario& scenario)
+    : scenario_{scenario}, hardware_{source.document()} {
     hardware_.tables.clear();
     hardware_.expectations.clear();
 }
@@ -95,6 +91,12 @@ std::vector<Candidate> Candidates::of(const Subject& subject, const FlowOutcome&
         add(relief, leading(relief, outcome, nullptr), {0});
     }
     return all;
+}
+
+std::vector<Candidate> Candidates::of(const Subject& subject, FlowOutcome outcome, const std::string& resource) const {
+    std::erase_if(outcome.suspects, [&](const Suspect& each) { return each.name != resource; });
+    outcome.bottleneck = resource;
+    return of(subject, outcome);
 }
 
 Overrides Candidates::settings_for(Scenario& relieved) const {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "frontends/cli/explain/trial.h"
-#include "frontends/scenario/scenario.h"
+
 #include "testbenches/workloads/flow/flow_params.h"
 
 namespace rnicsim::cli {
@@ -16,11 +16,14 @@ struct Candidate {
 
 class Candidates {
 public:
-    /// `scenario` is what the options give. Throws BadInput.
-    Candidates(const ExplainOptions& options, const Scenario& scenario);
+    /// `scenario` is what the source gives.
+    Candidates(const ScenarioSource& source, const Scenario& scenario);
 
     /// For each resource and limit of which the subject has used anything. Some have two.
     [[nodiscard]] std::vector<Candidate> of(const Subject& subject, const FlowOutcome& outcome) const;
+    /// For one of those alone.
+    [[nodiscard]] std::vector<Candidate> of(const Subject& subject, FlowOutcome outcome,
+                                            const std::string& resource) const;
 
 private:
     [[nodiscard]] Overrides settings_for(Scenario& relieved) const;

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "frontends/cli/explain/close_calls.h"
 #include "frontends/cli/explain/findings.h"
 #include "frontends/cli/output_folder.h"
 #include "frontends/report/report.h"
@@ -40,7 +41,8 @@ ExitStatus explain(const ExplainOptions& options) {
     if (options.file.empty() && options.commands.empty()) {
         throw BadInput{"explain needs a scenario FILE, or commands after --exec"};
     }
-    const Scenario scenario = scenario_to_explain(options, {});
+    const ScenarioSource source{options.file, options.commands, options.overrides};
+    const Scenario scenario = source.scenario();
     if (scenario.workloads.of<FlowParams>().empty() && scenario.programs.empty()) {
         throw BadInput{options.file.string() + ": has no [[flow]] or [[program]], and only those can be explained"};
     }
@@ -48,14 +50,19 @@ ExitStatus explain(const ExplainOptions& options) {
     if (!options.out.empty()) {
         out.emplace(options.out, OutputFolder::Content::explanation, std::vector<std::string>{"report.html"});
     }
-    const Candidates candidates{options, scenario};
-    Trials trials{options};
+    const Candidates candidates{source, scenario};
+    Trials trials{source, options.jobs};
     trials.run({{}});
-    const Trial& unchanged = trials.of({});
+    Trial unchanged = trials.of({});
     if (unchanged.flows.empty()) {
         fmt::print(stderr, "{}", unchanged.ending.errors);
         return unchanged.ending.status;
     }
+    const CloseCalls close_calls = settle_close_calls(source, scenario, unchanged);
+    for (const CloseCall& call : close_calls.settled) {
+        unchanged.flows.at(call.tried.subject.key()).bottleneck = call.winner.name;
+    }
+    trials.adopt(unchanged);
     const std::string name = options.file.filename().string();
     Json record{{"format_version", explain_format_version}, {"scenario", name}, {"settings", options.overrides}};
     if (!options.commands.empty()) {
@@ -73,7 +80,8 @@ ExitStatus explain(const ExplainOptions& options) {
         page["flows"].push_back(findings.for_page());
         text += findings.text() + '\n';
     }
-    page["runs"] = trials.count();
+    const std::size_t runs = trials.count() + close_calls.runs;
+    page["runs"] = runs;
     if (out) {
         out->write("report.html", report_page(page));
         out->publish(std::move(record));
@@ -83,7 +91,7 @@ ExitStatus explain(const ExplainOptions& options) {
             text += printable(line) + '\n';
         }
     }
-    fmt::print("{}runs: {}\n", text, trials.count());
+    fmt::print("{}runs: {}\n", text, runs);
     if (out) {
         fmt::print("explain.json and report.html written to {}\n", printable(options.out.string()));
     }

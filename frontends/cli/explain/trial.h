@@ -8,13 +8,12 @@
 #include "frontends/cli/children.h"
 #include "frontends/cli/commands.h"
 #include "frontends/report/news.h"
-#include "frontends/scenario/scenario.h"
+#include "frontends/scenario/source.h"
 #include "testbenches/workloads/support/bottleneck/bottleneck.h"
 
 namespace rnicsim::cli {
 
-/// Each is of the form KEY=VALUE, as `--set` takes it.
-using Overrides = std::vector<std::string>;
+class ScenarioRun;
 
 /// What is explained. Here and below, all the QPs of a program count as one flow.
 struct Subject {
@@ -34,7 +33,8 @@ struct FlowOutcome {
     double mpps = 0;
     double p99_ns = 0;  ///< Of the round trip if the flow has responses, and else of the latency.
     std::uint64_t failed = 0;
-    std::string bottleneck;  ///< The quick verdict.
+    std::string bottleneck;              ///< The quick verdict.
+    std::vector<Bottleneck> contenders;  ///< See `FlowLimits`.
     std::vector<Suspect> suspects;
     std::vector<unsigned> senders;
     std::vector<unsigned> receivers;
@@ -46,22 +46,29 @@ struct FlowOutcome {
 };
 
 struct Trial {
+    /// What a run that has ended tells another process, and the trial that this makes there.
+    static std::string told_by(ScenarioRun& simulation, const Json& results);
+    static Trial of(const std::string& told);
+
     Ending ending;
     std::map<std::string, FlowOutcome> flows;  ///< By `Subject::key`. Empty if the run did not end.
     std::vector<std::string> failures;
     News news;
+    std::uint64_t packets = 0;
+    bool has_users_block = false;
 };
-
-/// The one that the options give, with these changes. Throws BadInput.
-Scenario scenario_to_explain(const ExplainOptions& options, const Overrides& changes);
 
 /// The runs of one scenario. No run is made twice.
 class Trials {
 public:
-    explicit Trials(const ExplainOptions& options) : options_{options} {}
+    /// `jobs` run at once. One that sends more than `most_packets` is given up.
+    Trials(ScenarioSource source, unsigned jobs, std::optional<std::uint64_t> most_packets = {})
+        : source_{std::move(source)}, jobs_{jobs}, most_packets_{most_packets} {}
 
     /// Runs those that are new, side by side. Throws Interrupted.
     void run(const std::vector<Overrides>& changes);
+    /// Takes this for the run without changes.
+    void adopt(Trial unchanged) { trials_[{}] = std::move(unchanged); }
     /// Of changes that have been run.
     [[nodiscard]] const Trial& of(const Overrides& changes) const { return trials_.at(changes); }
     [[nodiscard]] std::size_t count() const { return trials_.size(); }
@@ -69,7 +76,9 @@ public:
 private:
     [[nodiscard]] ExitStatus simulate(const Overrides& changes) const;
 
-    const ExplainOptions& options_;
+    ScenarioSource source_;
+    unsigned jobs_;
+    std::optional<std::uint64_t> most_packets_;
     std::map<Overrides, Trial> trials_;
 };
 

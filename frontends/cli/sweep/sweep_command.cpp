@@ -5,7 +5,7 @@
 #include "frontends/cli/sweep/points.h"
 #include "frontends/cli/sweep/slurm.h"
 #include "frontends/cli/sweep/table.h"
-#include "frontends/scenario/scenario.h"
+#include "frontends/scenario/source.h"
 #include "testbenches/system/system.h"
 
 namespace rnicsim::cli {
@@ -65,7 +65,7 @@ Scenario first_valid_point(const SweepOptions& options, const SweepPlan& plan) {
     std::string first;
     for (std::size_t point = 0; point < plan.size(); ++point) {
         try {
-            return load_scenario(options.each.file, plan.overrides_of(point, options.each.overrides));
+            return ScenarioSource{options.each.file, {}, plan.overrides_of(point, options.each.overrides)}.scenario();
         } catch (const BadInput& error) {
             first = point == 0 ? error.what() : first;
         }

@@ -39,7 +39,8 @@ void add_values(KeyedTexts& settings, const std::string& prefix, const std::vect
         } else if (parameter.key != "name") {
             value = std::string{unquoted(value)};
         }
-        if (parameter.key != "directory" && parameter.key != "charges" && !parameter.key.starts_with("record.")) {
+        if (parameter.key != "directory" && parameter.key != "charges" && parameter.key != "verdict.trials" &&
+            !parameter.key.starts_with("record.")) {
             settings.emplace_back(prefix + parameter.key, value.empty() ? "none" : valid_utf8(value));
         }
     }

@@ -7,6 +7,7 @@
 #include "frontends/cli/scenario_run.h"
 #include "frontends/cli/trace/exact.h"
 #include "frontends/cli/trace/verdict.h"
+#include "frontends/scenario/source.h"
 
 namespace rnicsim::cli {
 namespace {
@@ -93,7 +94,7 @@ std::optional<Time> tolerance_of(const TraceOptions& options) {
 }
 
 ExitStatus update_reference(const TraceOptions& options, const fs::path& file) {
-    const Scenario scenario = load_scenario(file, options.overrides);
+    const Scenario scenario = ScenarioSource{file, {}, options.overrides}.scenario();
     const fs::path reference = trace_in(options.traces, file);
     // `check` reads through a symbolic link, so this writes through it.
     const fs::path target = is_symlink(reference) && exists(reference) ? canonical(reference) : reference;
@@ -122,7 +123,7 @@ ExitStatus update_reference(const TraceOptions& options, const fs::path& file) {
 }
 
 ExitStatus check_reference(const TraceOptions& options, const fs::path& file) {
-    const Scenario scenario = load_scenario(file, options.overrides);
+    const Scenario scenario = ScenarioSource{file, {}, options.overrides}.scenario();
     const fs::path reference = trace_in(options.traces, file);
     check_is_trace(reference);
     const std::optional<TraceHeading> stored = TraceHeading::read(reference);

@@ -20,7 +20,7 @@ Bottleneck judge_while_active(const Evidence& evidence, double active) {
     }
     dense.in_flight /= active;
 
-    Bottleneck found = judge(dense);
+    Bottleneck found = rank_limits(dense).front();
     const auto named = std::ranges::find_if(dense.suspects, [&](const Suspect& each) {
         return each.name == found.name && each.utilisation == found.utilisation;
     });

@@ -1,7 +1,7 @@
 #include "testbenches/workloads/flow/flow_limits.h"
 
 #include "testbenches/workloads/flow/stream.h"
-#include "testbenches/workloads/support/bottleneck/evidence.h"
+#include "testbenches/workloads/support/bottleneck/close_call.h"
 #include "testbenches/workloads/support/bottleneck/sender_waits.h"
 
 namespace rnicsim {
@@ -38,7 +38,9 @@ void FlowLimits::conclude(Time schedule_reached) {
     measure_windows(evidence);
     measure_losses(evidence);
     measure_senders(evidence);
-    bottleneck_ = judge(evidence);
+    const std::vector<Bottleneck> ranked = rank_limits(evidence);
+    bottleneck_ = ranked.front();
+    contenders_ = contenders_among(ranked, evidence);
 
     own_ = evidence.own;
     suspects_ = std::move(evidence.suspects);

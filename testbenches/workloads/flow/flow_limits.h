@@ -25,6 +25,8 @@ public:
     [[nodiscard]] FlowPath::Cargo cargo() const;
     [[nodiscard]] const OwnLimits& own() const { return own_; }
     [[nodiscard]] const Bottleneck& bottleneck() const { return bottleneck_; }
+    /// If that is a close call, it and the other limits that may be the one, the likeliest first.
+    [[nodiscard]] const std::vector<Bottleneck>& contenders() const { return contenders_; }
     /// The resources on its path, and the limits of its own.
     [[nodiscard]] const std::vector<Suspect>& suspects() const { return suspects_; }
 
@@ -46,6 +48,7 @@ private:
     OwnLimits own_;
     std::vector<Suspect> suspects_;
     Bottleneck bottleneck_;
+    std::vector<Bottleneck> contenders_;
 };
 
 }  // namespace rnicsim

@@ -21,6 +21,19 @@ std::string heading_of(FlowParams flow) {
                        bare("from"), bare("to"), pattern);
 }
 
+/// As in "relieving host0.cpu gains 52%, flow.a.depth 3%".
+std::string trials_of(const Json& flow) {
+    std::vector<std::string> gains;
+    for (const Json& trial : flow.at("trials")) {
+        gains.push_back(fmt::format("{} {}{}%{}", trial.at("name").get<std::string>(), gains.empty() ? "gains " : "",
+                                    std::lround(100 * number_at(trial, "gain")),
+                                    trial.contains("gain_alone") ? " jointly" : ""));
+    }
+    const double shortened_by = number_at(flow, "trials_shortened_by");
+    return "relieving " + joined(gains) +
+           (shortened_by > 1 ? fmt::format("; tried at 1/{:.0f} of the length", shortened_by) : "");
+}
+
 /// The rates of several flows add up only if they cover the same time. A flow that `has_company` therefore says how
 /// long a time its rates cover.
 void describe_flow(SummarySection& section, const Json& flow, bool has_company) {
@@ -56,6 +69,9 @@ void describe_flow(SummarySection& section, const Json& flow, bool has_company) 
     }
     section.add("bottleneck", fmt::format("{}, at {:.1f}%", flow.at("bottleneck").get<std::string>(),
                                           100 * number_at(flow, "bottleneck_utilisation")));
+    if (flow.contains("trials")) {
+        section.add("a close call", trials_of(flow));
+    }
     if (flow.contains("fairness")) {
         section.add("Jain's index",
                     fmt::format("{:.4f} over {} senders", number_at(flow, "fairness"), flow.at("senders").size()));

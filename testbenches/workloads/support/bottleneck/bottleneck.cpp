@@ -220,44 +220,44 @@ std::string_view kind_of(std::string_view resource) {
     return resource.substr(resource.find('.') + 1);
 }
 
-Bottleneck judge(const Evidence& evidence) {
+std::vector<Bottleneck> rank_limits(const Evidence& evidence) {
     const OwnLimits& own = evidence.own;
     if (evidence.died_of != nullptr) {
-        return {evidence.name_of(evidence.died_of), own.*evidence.died_of, std::numeric_limits<double>::infinity()};
+        return {{evidence.name_of(evidence.died_of), own.*evidence.died_of, std::numeric_limits<double>::infinity()}};
     }
     const FlowGains gains{evidence};
-    Bottleneck best{.gain = -1};
-    const auto consider = [&](const std::string& name, double utilisation, double gain) {
-        if (gain > best.gain) {
-            best = {name, utilisation, gain};
-        }
-    };
-    const auto consider_own = [&](double OwnLimits::*limit, double gain) {
-        consider(evidence.name_of(limit), own.*limit, gain);
+    std::vector<Bottleneck> all;
+    const auto add_own = [&](double OwnLimits::*limit, double gain) {
+        all.push_back({evidence.name_of(limit), own.*limit, gain});
     };
     if (evidence.is_open_loop && !evidence.overruns) {
-        consider_own(&OwnLimits::offered, gains.of_offered());
+        add_own(&OwnLimits::offered, gains.of_offered());
     }
     const Suspect* fullest = nullptr;
     for (const auto& [suspect, gain] : gains.of_resources()) {
-        consider(suspect->name, suspect->utilisation, gain);
+        all.push_back({suspect->name, suspect->utilisation, gain});
         fullest = fullest == nullptr || suspect->pressure > fullest->pressure ? suspect : fullest;
     }
     if (!evidence.overruns) {
-        consider_own(&OwnLimits::depth, gains.of_depth());
-        consider(evidence.name_of_count(), own.depth, gains.of_count());
+        add_own(&OwnLimits::depth, gains.of_depth());
+        all.push_back({evidence.name_of_count(), own.depth, gains.of_count()});
     }
-    consider_own(&OwnLimits::congestion_control, gains.of_restraint(evidence.own.congestion_control));
-    consider_own(&OwnLimits::recovery_window, gains.of_restraint(evidence.own.recovery_window));
-    consider_own(&OwnLimits::rnr, gains.of_waiting(own.rnr, 1 - evidence.resent));
-    consider_own(&OwnLimits::retries, gains.of_waiting(own.retries, 1 - evidence.resent));
-    consider_own(&OwnLimits::drops, gains.of_drops());
+    add_own(&OwnLimits::congestion_control, gains.of_restraint(own.congestion_control));
+    add_own(&OwnLimits::recovery_window, gains.of_restraint(own.recovery_window));
+    add_own(&OwnLimits::rnr, gains.of_waiting(own.rnr, 1 - evidence.resent));
+    add_own(&OwnLimits::retries, gains.of_waiting(own.retries, 1 - evidence.resent));
+    add_own(&OwnLimits::drops, gains.of_drops());
+    std::ranges::stable_sort(all, std::greater{}, &Bottleneck::gain);
+
     // If even a longer flow would gain little, several limits hide each other, and the fullest is one of them.
-    const bool is_long_enough = best.gain < 0.1 && evidence.ramp < 0.2;
-    if (best.name == evidence.name_of_count() && is_long_enough && fullest != nullptr && fullest->pressure > 0.5) {
-        return {fullest->name, fullest->utilisation, best.gain};
+    const bool is_long_enough = all.front().gain < 0.1 && evidence.ramp < 0.2;
+    if (all.front().name == evidence.name_of_count() && is_long_enough && fullest != nullptr &&
+        fullest->pressure > 0.5) {
+        const auto hidden = std::ranges::find(all, fullest->name, &Bottleneck::name);
+        hidden->gain = all.front().gain;
+        std::rotate(all.begin(), hidden, hidden + 1);
     }
-    return best;
+    return all;
 }
 
 }  // namespace rnicsim

@@ -71,6 +71,9 @@ inline constexpr auto own_limits = std::to_array<OwnLimit>({{"depth", &OwnLimits
                                                             {"retries", &OwnLimits::retries},
                                                             {"drops", &OwnLimits::drops}});
 
+/// From this pressure on, a resource that gains little alone may be as tight as another.
+inline constexpr double busy_enough_to_tie = 0.7;
+
 struct Bottleneck {
     std::string name;  ///< Empty if nothing was measured.
     double utilisation = 0;

@@ -82,8 +82,8 @@ struct Evidence {
     [[nodiscard]] std::string name_of_count() const { return prefix + "count"; }
 };
 
-/// Names the limit whose relief is expected to gain most. docs/bottlenecks.md gives the reasoning, and how often an
-/// experiment agrees.
-Bottleneck judge(const Evidence& evidence);
+/// The limits by what their relief is expected to gain, the most first. There is at least one. docs/bottlenecks.md
+/// gives the reasoning, and how often an experiment agrees.
+std::vector<Bottleneck> rank_limits(const Evidence& evidence);
 
 }  // namespace rnicsim

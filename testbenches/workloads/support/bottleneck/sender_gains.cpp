@@ -236,14 +236,15 @@ double SenderGains::of_cause() const {
 
 /// Servers that a long message passes at about the same pace are tied too, though they idle between messages.
 double SenderGains::of_busy_servers() const {
-    constexpr double busy = 0.7;  // as `explain` has it
-    if (!cause_->serves() || cause_->pressure < busy) {
+    if (!cause_->serves() || cause_->pressure < busy_enough_to_tie) {
         return 0;
     }
     const double own = cause_->utilisation * cause_->own_share;
     double next = own / 2;
     for (const Suspect* each : servers_) {
-        next = each->serves() && each->pressure < busy ? std::max(next, each->utilisation * each->own_share) : next;
+        next = each->serves() && each->pressure < busy_enough_to_tie
+                   ? std::max(next, each->utilisation * each->own_share)
+                   : next;
     }
     return 0.4 * gain_of_saving(std::max(own - next, 0.0) / std::max(1.0, in_flight_) + payload_wait_ / 4);
 }
