@@ -80,6 +80,21 @@ TEST_CASE("interrupts that strike in the traps of a loop are not charged to its 
     CHECK(total == 0);
 }
 
+TEST_CASE("interrupts do not add up on a route whose trap is always cold, but computation does") {
+    Meter meter{free_stretch};
+    Random random{1, "interrupts"};
+    const auto charge_for_laps = [&](Nanoseconds computation) {
+        Nanoseconds total = 0;
+        for (int lap = 0; lap < 1000; ++lap) {
+            const Nanoseconds interrupt = random.below(20) == 0 ? 25'000 : 0;
+            total += charge_for_lap(meter, {.length = 17'000 + computation + interrupt, .doubt = 25'000});
+        }
+        return total;
+    };
+    CHECK(charge_for_laps(0) == 0);
+    CHECK(charge_for_laps(20'000) > 1000 * 20'000);
+}
+
 TEST_CASE("a burst of slow laps in a long quick loop is free, and a lasting change is charged in full") {
     Meter meter{free_stretch};
     const auto charge_for_laps = [&](int count, const preload::Stretch& stretch) {

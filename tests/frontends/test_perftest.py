@@ -3,18 +3,10 @@
 import re
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
-import programs
 import pytest
 from conftest import ROOT, Simulator, command, fault, flow, table
-from programs import ProgramRun, pair, repeat
-
-
-def execute(folder: Path, *commands: str, settings: tuple[str, ...] = (), **options: Any) -> ProgramRun:
-    """On a crowded machine, cold caches alone make a stretch longer than the default of 10 us. How seldom that is
-    taken for computation is for the benchmark to hold, so these runs leave more room."""
-    return programs.execute(folder, *commands, settings=("exec.free_stretch=100us", *settings), **options)
+from programs import ProgramRun, execute, pair, repeat
 
 
 def twice(folder: Path, *commands: str) -> ProgramRun:

@@ -31,15 +31,13 @@ void Computation::stop() {
     // The ways out of the last trap and into this one were timed too. With cold caches they take several times as long.
     const int ways = (has_left_trap_ ? 1 : 0) + (self().trap != nullptr ? 1 : 0);
     const Nanoseconds for_traps = ways * board().cost_of_a_trap / 2;
-    const Nanoseconds timed = real_cpu_time() - resumed_at_;
+    const Nanoseconds now = real_cpu_time();
+    const Nanoseconds timed = now - resumed_at_;
     stretch_.length += std::max<Nanoseconds>(timed - for_traps, 0);
     stretch_.overhead += std::min(timed, for_traps);
-    stretch_.doubt = std::max(stretch_.doubt, 3 * for_traps);
-    const std::uint64_t number = slot().stretch;
-    if (self().trap != nullptr && number - std::exchange(last_trap_, number) > stretches_to_cool) {
-        cold_until_ = number + stretches_to_warm;
-    }
-    stretch_.doubt += number < cold_until_ ? cost_of_an_interrupt : 0;
+    const bool is_cold =
+        self().trap != nullptr && now - stretch_.length - std::exchange(last_trap_at_, now) > time_to_cool;
+    stretch_.doubt = std::max(stretch_.doubt, 3 * for_traps + (is_cold ? cost_of_cold_caches : 0));
 }
 
 void Computation::resume() {

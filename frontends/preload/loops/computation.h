@@ -50,9 +50,8 @@ private:
     static constexpr Nanoseconds cost_of_cold_caches = 20'000;
     static constexpr Nanoseconds cost_of_a_vain_lap = 1'500;
     static constexpr Nanoseconds cost_of_a_look = 100;
-    /// A trap that comes so long after the last costs as much as an interrupt, however quick those in a row are.
-    static constexpr std::uint64_t stretches_to_cool = 1000;
-    static constexpr std::uint64_t stretches_to_warm = 4;
+    /// After this much of its thread's time without a trap, the kernel's code for one has left the caches.
+    static constexpr Nanoseconds time_to_cool = 40'000;
 
     [[nodiscard]] bool is_near_watchdog() const;
 
@@ -61,8 +60,7 @@ private:
     Stretch stretch_;
     Nanoseconds resumed_at_ = 0;
     bool has_left_trap_ = false;
-    std::uint64_t last_trap_ = 0;  ///< The number of its stretch.
-    std::uint64_t cold_until_ = 0;
+    Nanoseconds last_trap_at_ = 0;  ///< By the thread's CPU clock.
 
     Nanoseconds installments_ = 0;  ///< What has been charged of this stretch.
     Nanoseconds spun_ = 0;          ///< What has passed in a bounded spin that has not seen its words change.

@@ -159,6 +159,8 @@ private:
             return route.last_charge = 0;
         }
         if (is_free(length - stretch.doubt)) {
+            // On a route that is always in doubt, nothing else would cancel the interrupts.
+            route.slow.fade(route.last_charge == 0 ? timed / 2 : 0);
             return std::min(length, route.last_charge);
         }
         // The longer a route has been quick, the more chances a burst of interrupts has had.
