@@ -32,13 +32,13 @@ public:
             return;
         }
         const Time asked = cpu_.now();
-        cpu_.count_lock_waiters(1);
+        cpu_.lock_waiters_.step(cpu_.now(), 1);
         while (queue_.front() != &thread) {
             thread.block("the lock of a doorbell register");
         }
         const std::size_t moves = queue_.size() - (std::exchange(last_core_, core) == core ? 1 : 0);
         cpu_.sleep(cpu_.params_.lock_handoff * moves / cpu_.params_.clock);
-        cpu_.count_lock_waiters(-1);
+        cpu_.lock_waiters_.step(cpu_.now(), -1);
         cpu_.lock_waits_ += cpu_.now() - asked;
     }
 
@@ -64,7 +64,7 @@ Cpu::Cpu(Scope& scope, const CpuParams& params)
     for (std::size_t core = 0; core < cores_.size(); ++core) {
         scope.gauges.add("cpu", Gauges::core(core), cores_[core]);
     }
-    scope.gauges.add("driver.doorbell_lock", "", lock_contended_);
+    scope.gauges.add("driver.doorbell_lock", "", lock_waiters_.usage());
     scope.counters.derive("doorbell_lock_wait_ns",
                           "Time that threads took to get the locks of shared doorbell registers, summed over threads",
                           [this] { return Resource::whole_ns(lock_waits_); });
@@ -107,11 +107,6 @@ void Cpu::sleep(Time duration) { scope_.kernel.current().sleep_until(now() + dur
 std::unique_ptr<platform::WaitQueue> Cpu::make_wait_queue() { return std::make_unique<Sleepers>(*this); }
 
 std::unique_ptr<platform::SpinLock> Cpu::make_doorbell_lock() { return std::make_unique<Spinners>(*this); }
-
-void Cpu::count_lock_waiters(int change) {
-    lock_waiters_ += change;
-    lock_contended_.step(now(), (lock_waiters_ > 0 ? 1 : 0) - lock_contended_.level());
-}
 
 void Cpu::start_daemon(std::string_view name, unsigned core, std::function<void()> body) {
     start_on(core, name, Thread::Role::daemon, std::move(body));

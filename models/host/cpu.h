@@ -8,6 +8,7 @@
 #include "models/host/params.h"
 #include "models/platform/machine.h"
 #include "sim/kernel/timed_queue.h"
+#include "sim/kernel/wait_gauge.h"
 #include "sim/measure/scope.h"
 
 namespace rnicsim::host {
@@ -56,7 +57,6 @@ private:
     Thread& start_on(unsigned core, std::string_view name, Thread::Role role, std::function<void()> body);
     void serve(Line& line, unsigned core, Cycles entry, std::function<void()> handler);
     void raise(std::uint32_t line);
-    void count_lock_waiters(int change);
 
     Scope& scope_;
     CpuParams params_;
@@ -67,8 +67,7 @@ private:
     std::deque<Alarm> timers_;
     TimedQueue<std::uint32_t> messages_;
     Counter interrupts_;
-    int lock_waiters_ = 0;
-    Usage lock_contended_;  ///< Whether any thread waits for a doorbell lock.
+    WaitGauge lock_waiters_;  ///< For a doorbell lock.
     Time lock_waits_{};
 };
 

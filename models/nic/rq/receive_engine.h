@@ -8,13 +8,13 @@
 
 #include "models/fabric/port_interfaces.h"
 #include "models/nic/context/nic_module.h"
-#include "models/nic/context/wait_gauge.h"
 #include "models/nic/ports/completion_ports.h"
 #include "models/nic/ports/qp_ports.h"
 #include "models/nic/ports/receive_ports.h"
 #include "models/nic/ports/send_ports.h"
 #include "models/nic/rq/receive_buffer.h"
 #include "sim/kernel/timed_queue.h"
+#include "sim/kernel/wait_gauge.h"
 #include "sim/measure/pipeline.h"
 
 namespace rnicsim::nic {

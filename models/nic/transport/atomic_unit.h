@@ -3,9 +3,9 @@
 #pragma once
 
 #include "models/nic/context/dma_reader.h"
-#include "models/nic/context/wait_gauge.h"
 #include "models/nic/ports/qp_ports.h"
 #include "models/nic/ports/transport_ports.h"
+#include "sim/kernel/wait_gauge.h"
 
 namespace rnicsim::nic {
 

@@ -2,7 +2,7 @@
 
 #include "sim/kernel/traced_value.h"
 
-namespace rnicsim::nic {
+namespace rnicsim {
 
 /// Measures the time for which anything waits, however many wait together.
 class WaitGauge {
@@ -18,4 +18,4 @@ private:
     Usage usage_;
 };
 
-}  // namespace rnicsim::nic
+}  // namespace rnicsim
