@@ -48,6 +48,8 @@ def file(tmp_path: Path) -> Path:
 SHAPES = {
     "flow.buffer": "hosts = 4\n" + flow(pattern="permutation", size="2000B", qps=32, depth=1024, count=32768),
     "flow.size": flow(op="read", size="2GiB", count=1),
+    "flow.region": flow(size="64B", count=1, region="4GiB"),
+    "link.latency": 'link.latency = "1s"\n' + flow(op="send", transport="ud", size="1001B", count=80000),
     "flow.qps": flow(size="64B", qps=12000, count=12000),
     "flow.depth": flow(size="64B", qps=5000, count=None, duration="50us"),
     "flow.rx_depth": flow(op="send", size="8B", response="8B", qps=100, rx_depth=32768, depth=1, buffer="4KiB",

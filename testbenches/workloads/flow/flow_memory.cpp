@@ -47,7 +47,8 @@ public:
           pairs_{count_pairs()},
           receivers_{flow.pattern.kind == Pattern::Kind::all_to_all ? static_cast<double>(flow.pattern.to.size())
                                                                     : senders_},
-          messages_{messages_of_a_qp(sharers)} {}
+          messages_{messages_of_a_qp(sharers)},
+          unacknowledged_{unacknowledged_on_cables(sharers)} {}
 
     void add_to(MemoryEstimate& estimate) const {
         const std::string name = "flow " + toml_string(flow_.name);
@@ -56,9 +57,10 @@ public:
         const std::string depths = flow_.uses_receives() ? "flow.rx_depth, flow.depth" : "flow.depth";
         const bool has_one_slot = bytes_of(flow_.buffer) * senders_ / pairs_ / flow_.threads <
                                   2 * bytes_of(std::max(flow_.size.largest(), flow_.response.value_or(0_B)));
-        MemoryEstimate::Part buffers{
-            "the message buffers of " + name,
-            (has_one_slot ? "" : "flow.buffer, ") + sizes + (flow_.threads > 1 ? ", flow.threads" : "") + or_hosts};
+        const std::string areas =
+            std::string{flow_.region ? "flow.region, " : ""} + (has_one_slot ? "" : "flow.buffer, ");
+        MemoryEstimate::Part buffers{"the message buffers of " + name,
+                                     areas + sizes + (flow_.threads > 1 ? ", flow.threads" : "") + or_hosts};
         MemoryEstimate::Part rings{"the rings and requests of " + name, depths + (flow_.qps > 1 ? ", flow.qps" : "")};
         std::uint64_t largest_region = 0;
         // The first threads may have one QP more than the others.
@@ -78,6 +80,7 @@ public:
         estimate.parts.insert(estimate.parts.end(),
                               {buffers,
                                rings,
+                               {"the frames of " + name + " on the cables", "link.latency", unacknowledged_},
                                {"the QPs of " + name, flow_.qps > 1 ? "flow.qps" + or_hosts : "hosts", qps},
                                {"the threads of " + name, flow_.threads > 1 ? "flow.threads" + or_hosts : "hosts",
                                 flow_.threads * (senders_ + receivers_) * process, running}});
@@ -125,6 +128,16 @@ private:
                         flow_.depth + duration / completion_gap(sharers) / qps_of_a_sender());
     }
 
+    /// Without ACKs a request completes as it leaves, so no window bounds what a long cable holds.
+    [[nodiscard]] double unacknowledged_on_cables(double sharers) const {
+        if (flow_.is_reliable() || flow_.pattern.loops_back()) {
+            return 0;
+        }
+        const double latency = 1e3 * to_ns(system_.link_of(flow_.pattern.from.front()).latency);
+        const double under_way = std::min(messages_ * qps_of_a_sender(), latency / completion_gap(sharers));
+        return senders_ * under_way * (frame + flow_.size.mean());
+    }
+
     /// The message buffers of one thread on every sender, and of the receiving threads that it talks to.
     [[nodiscard]] double buffers_of(const FlowBuffers& thread) const {
         double bytes =
@@ -162,13 +175,14 @@ private:
     double pairs_;      ///< How many pairs of a sender and a receiver the flow has.
     double receivers_;  ///< Receiving processes, for each of a sender's threads.
     double messages_;   ///< How many each QP sends.
+    double unacknowledged_;
 };
 
-/// The bytes that a flow keeps on the cable of each of its senders, which matters if the cable is long.
+/// The bytes that an RC flow keeps on the cable of each of its senders, which matters if the cable is long.
 double bytes_on_cable(const FlowParams& flow, const fabric::LinkParams& link) {
     const bool is_held_back = flow.rate_limit || flow.offered.index() != 0 || flow.pattern.loops_back();
     const double window = 1.0 * flow.qps * (flow.fetches() ? 1 : flow.at_once(flow.depth)) * flow.size.mean();
-    return is_held_back ? 0 : std::min(window, on_a_cable(link));
+    return is_held_back || !flow.is_reliable() ? 0 : std::min(window, on_a_cable(link));
 }
 
 }  // namespace
