@@ -16,6 +16,7 @@ struct PolledRequests {
     std::uint64_t failed = 0;
     std::uint64_t bytes = 0;
     bool is_reliable = false;
+    std::uint64_t unreliable_bytes = 0;
 };
 
 /// All QPs of a program have their rates over the same `span`, so that they add up.
@@ -24,13 +25,19 @@ Json polled_requests_of(const SystemConfig& config, const PolledRequests& reques
     const Rate rate = Rate::of({static_cast<double>(times.latency.count()), static_cast<double>(requests.bytes)}, span);
     // A program may set a rate limit at any time, and send any datagram to its own host.
     const Route route{requests.is_reliable, true, times.sum_of(Stage::remote_receive).total != 0};
-    return {{"messages", times.latency.count()},
-            {"failed", requests.failed},
-            {"bytes", requests.bytes},
-            {"goodput_gbps", rate.gbps},
-            {"rate_mpps", rate.mpps},
-            {"latency_ns", distribution_of(times.latency)},
-            {"stages", stages_of(config, times, route)}};
+    Json json{{"messages", times.latency.count()},
+              {"failed", requests.failed},
+              {"bytes", requests.bytes},
+              {"goodput_gbps", rate.gbps},
+              {"rate_mpps", rate.mpps},
+              {"latency_ns", distribution_of(times.latency)},
+              {"stages", stages_of(config, times, route)}};
+    // Completions do not tell what has arrived of those. A few datagrams beside RC traffic do not matter.
+    if (requests.unreliable_bytes > requests.bytes / 100) {
+        json["sent_gbps"] = rate.gbps;
+        json["sent_mpps"] = rate.mpps;
+    }
+    return json;
 }
 
 Json qps_of(const SystemConfig& config, const exec::Traffic& traffic) {
@@ -40,7 +47,9 @@ Json qps_of(const SystemConfig& config, const exec::Traffic& traffic) {
         Json json{{"host", host_name(qp.facts.host)},
                   {"number", qp.facts.number},
                   {"duration_ns", qp.messages() > 0 ? to_ns(qp.ended - qp.first_post) : 0}};
-        json.update(polled_requests_of(config, {qp.times, qp.failed, qp.bytes, qp.facts.is_reliable}, traffic.span()));
+        json.update(polled_requests_of(
+            config, {qp.times, qp.failed, qp.bytes, qp.facts.is_reliable, qp.facts.is_reliable ? 0 : qp.bytes},
+            traffic.span()));
         all.emplace_back(std::to_string(index), std::move(json));
     }
     return Json::object_t{std::make_move_iterator(all.begin()), std::make_move_iterator(all.end())};
@@ -52,6 +61,7 @@ Json totals_of(const SystemConfig& config, const exec::Program& program) {
     for (const auto& [index, qp] : traffic.qps()) {
         all.failed += qp.failed;
         all.bytes += qp.bytes;
+        all.unreliable_bytes += qp.facts.is_reliable ? 0 : qp.bytes;
         all.is_reliable = all.is_reliable || qp.facts.is_reliable;
     }
     Json json = polled_requests_of(config, all, traffic.span());
@@ -107,9 +117,9 @@ void add_programs(const SystemConfig& config, const exec::Programs& programs, Js
 
 bool comes_with_traffic(std::string_view key) {
     constexpr std::string_view programs = "programs.";
-    constexpr auto fields = std::to_array<std::string_view>({"qps", "messages", "failed", "bytes", "goodput_gbps",
-                                                             "rate_mpps", "latency_ns", "stages", "window_ns",
-                                                             "paused_ns", "bottleneck_utilisation", "utilisation"});
+    constexpr auto fields = std::to_array<std::string_view>(
+        {"qps", "messages", "failed", "bytes", "goodput_gbps", "rate_mpps", "sent_gbps", "sent_mpps", "latency_ns",
+         "stages", "window_ns", "paused_ns", "bottleneck_utilisation", "utilisation"});
     if (!key.starts_with(programs)) {
         return false;
     }

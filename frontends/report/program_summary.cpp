@@ -74,7 +74,7 @@ SummarySection totals_section(const std::string& name, const Json& program) {
     }
     if (program.at("messages") > 1) {  // a lone message has a latency, but no rate
         const double paused = number_at(program, "paused_ns");
-        section.add("goodput",
+        section.add(program.contains("sent_gbps") ? "sent" : "goodput",
                     fmt::format("{}, over {:.3f} us{}", rates_of(program, "goodput_gbps", "rate_mpps"),
                                 number_at(program, "window_ns") / 1e3,
                                 paused > 0 ? fmt::format(", without {:.3f} ms of pauses", paused / 1e6) : ""));

@@ -42,7 +42,10 @@ function valueOf(run, key, factor = 1) {
     return typeof value === "number" ? value * factor : value;
 }
 
-/** Takes pairs of a key and a value. A flow that lost messages and has no `sent_gbps` gave what it sent as goodput. */
+/**
+ * Takes pairs of a key and a value. A flow that lost messages and has no `sent_gbps` gave what it sent as goodput. So does
+ * a program that has `sent_gbps`.
+ */
 function fieldsFrom(pairs) {
     const fields = new Map(pairs);
     for (const [key, dropped] of pairs.filter(pair => /^flows\.[^.]*\.dropped$/s.test(pair[0]))) {
@@ -55,6 +58,9 @@ function fieldsFrom(pairs) {
                 }
             }
         }
+    }
+    for (const [key] of pairs.filter(pair => /^programs\..*\.sent_gbps$/s.test(pair[0]))) {
+        ["goodput_gbps", "rate_mpps"].forEach(field => fields.delete(key.slice(0, -"sent_gbps".length) + field));
     }
     return fields;
 }

@@ -104,6 +104,9 @@ function addCurvesOf(parent, view, subject, open) {
     };
     curve("Goodput", "goodput_gbps", "Gb/s", 1, "sent_gbps");
     curve("Rate", "rate_mpps", "million a second", 1, "sent_mpps");
+    if (subject.key.startsWith("programs.")) {
+        curve("Sent", "sent_gbps", "Gb/s");
+    }
     if (drops) {
         curve("Dropped", "dropped", "that never arrived");
     }

@@ -114,6 +114,14 @@ def test_a_program_stands_for_its_only_qp(tmp_path: Path, browser: Chromium) -> 
     assert browser.table()["bottleneck"] == {"Program 1": "host1.wire"}
 
 
+def test_what_a_program_sent_without_acks_is_not_called_goodput(tmp_path: Path, browser: Chromium) -> None:
+    line = "ib_write_bw -c UC -s 4096 -n 100"
+    done = command("exec", "--set", "link.loss=0.5", line, line + " host0", "--out", tmp_path)
+    assert done.returncode == 0 and "\n  sent  " in done.stdout and "goodput" not in done.stdout
+    browser.open(tmp_path)
+    assert "goodput, Gb/s" not in browser.table() and float(browser.table()["sent, Gb/s"]["Program 1"]) > 50
+
+
 def test_a_round_trip_stands_beside_the_one_way_latency(run: Simulator, browser: Chromium) -> None:
     done = run(flow(op="send", size="64B", response="4KiB", depth=1, count=30))
     assert {"latency", "round trip"} <= set(browser.open(done.out).chart("Latency distribution")["legend"])
