@@ -63,7 +63,12 @@ ExitStatus run(const RunOptions& options) {
         fmt::print("\nfiles written to {}{}\n", printable(folder.string()),
                    old.empty() ? "" : "; not from this run: " + old);
     }
-    return conclude(summary.failures);
+    const ExitStatus status = conclude(summary.failures);
+    // An interrupt during the trials ends only those, so that the run's results are kept.
+    if (interrupted()) {
+        throw Interrupted{};
+    }
+    return status;
 }
 
 }  // namespace rnicsim::cli

@@ -1,5 +1,6 @@
 #include "frontends/cli/standby.h"
 
+#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -9,13 +10,18 @@
 
 #include "frontends/cli/exit_status.h"
 #include "frontends/cli/progress.h"
-#include "testbenches/system/system.h"
 
 namespace rnicsim::cli {
 namespace {
 
 /// Whether a system call that gave `count` should be followed by another.
 bool goes_on(ssize_t count) { return !interrupted() && (count > 0 || (count < 0 && errno == EINTR)); }
+
+/// If one of those is closed, a new descriptor takes its place, and would get what is printed.
+exec::Descriptor above_standard_streams(int number) {
+    const exec::Descriptor low{number};
+    return exec::Descriptor{fcntl(number, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)};
+}
 
 void send_all(int socket, std::string_view text) {
     for (ssize_t count = 1; !text.empty() && goes_on(count);) {
@@ -42,8 +48,8 @@ Standby::Standby(const std::function<std::string(const std::string&)>& answer) {
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) < 0) {
         return;
     }
-    socket_ = exec::Descriptor{ends[0]};
-    const exec::Descriptor far{ends[1]};
+    socket_ = above_standard_streams(ends[0]);
+    const exec::Descriptor far = above_standard_streams(ends[1]);
     std::fflush(nullptr);
     id_ = fork();
     if (id_ != 0) {
@@ -73,11 +79,7 @@ Standby::~Standby() {
 
 std::string Standby::ask(const std::string& question) const {
     send_all(socket_.get(), question);
-    std::string answer = receive_all(socket_.get());
-    if (interrupted()) {
-        throw Interrupted{};
-    }
-    return answer;
+    return receive_all(socket_.get());
 }
 
 }  // namespace rnicsim::cli

@@ -15,7 +15,7 @@ public:
     explicit Standby(const std::function<std::string(const std::string&)>& answer);
     ~Standby();
 
-    /// Empty if the copy could not be started, or has failed. Throws Interrupted.
+    /// The answer is empty or cut short if the copy could not be started or has failed, and after an interrupt.
     [[nodiscard]] std::string ask(const std::string& question) const;
 
 private:

@@ -28,7 +28,7 @@ void add_fabric(System& system, Json& results) {
 void collect(const std::string& key, const Json& json, std::map<std::string, double>& numbers) {
     if (json.is_number()) {
         numbers[key] = json.get<double>();
-    } else if (json.is_structured() && key != "queues") {
+    } else if (json.is_structured() && key != "queues" && !is_close_call(key, json)) {
         for (const auto& item : json.items()) {
             const std::string name = json.is_array() ? item.value().at("name").get<std::string>() : item.key();
             collect(key.empty() ? name : fmt::format("{}.{}", key, name), item.value(), numbers);
@@ -59,6 +59,10 @@ Json results_of(System& system, const Workloads& workloads) {
     }
     add_fabric(system, results);
     return results;
+}
+
+bool is_close_call(const std::string& key, const Json& json) {
+    return key.ends_with(".close_call") && json.contains("contenders");
 }
 
 std::map<std::string, double> numbers_in(const Json& results) {

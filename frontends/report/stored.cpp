@@ -6,6 +6,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "frontends/report/results.h"
 #include "sim/base/text.h"
 #include "testbenches/workloads/kind.h"
 
@@ -20,7 +21,7 @@ void add_fields(const std::string& key, const Json& json, std::vector<std::pair<
     if (json.is_number() || json.is_string()) {
         fields.emplace_back(key, json);
     }
-    if (!json.is_structured() || is_empty_distribution(json)) {
+    if (!json.is_structured() || is_empty_distribution(json) || is_close_call(key, json)) {
         return;
     }
     const bool has_no_times = json.contains("latency_ns") && is_empty_distribution(json.at("latency_ns"));

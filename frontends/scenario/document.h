@@ -1,6 +1,8 @@
 // A scenario as the user wrote it, before any value is checked.
 #pragma once
 
+#include <memory>
+
 #include "testbenches/workloads/support/settings.h"
 
 namespace rnicsim {
@@ -19,10 +21,14 @@ inline constexpr std::string_view host_prefix = "host.";
 /// The key that all hosts share, for one of a single host. Any other key stays as it is.
 std::string shared_key_of(const std::string& key);
 
+struct NamedFiles;
+
 struct Document {
     Settings general;
     std::vector<TableSettings> tables;
     Settings expectations;  ///< Keys are those of results; values, a number or `{ min = A, max = B }`.
+    /// If it has these, its copies share them, and each profile or topology that they name is read only once.
+    std::shared_ptr<NamedFiles> files;
 };
 
 /// These throw BadInput.

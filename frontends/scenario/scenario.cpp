@@ -50,6 +50,16 @@ Settings profile_settings(Setting& choice, unsigned depth = 0) {
     return settings;
 }
 
+Settings profile_settings(Setting& choice, NamedFiles& files) {
+    const std::filesystem::path name = choice.folder / choice.value;
+    if (!files.profiles.contains(name)) {
+        Settings settings = profile_settings(choice);
+        files.profiles[name] = {choice.value, std::move(settings)};
+    }
+    choice.value = files.profiles.at(name).first;
+    return files.profiles.at(name).second;
+}
+
 void configure_hosts(Scenario& scenario, const Settings& shared, Settings per_host) {
     scenario.system.hosts.assign(scenario.hosts, scenario.every_host);
     for (unsigned index = 0; index < scenario.hosts; ++index) {
@@ -78,16 +88,19 @@ void configure_hosts(Scenario& scenario, const Settings& shared, Settings per_ho
 }
 
 /// The file decides how many hosts there are. A `hosts` beside it is only checked.
-void read_topology_file(Scenario& scenario, const Settings& settings) {
+void read_topology_file(Scenario& scenario, const Settings& settings, NamedFiles& files) {
     fabric::TopologyParams& topology = scenario.system.topology;
     const Setting& file = *last_of(settings, "fabric.file");
     const std::filesystem::path path = std::filesystem::absolute(file.folder / topology.file);
-    try {
-        topology.graph = std::make_shared<fabric::TopologyFile>(read_topology(Lines::of_file(path.string())));
-    } catch (const BadInput& error) {
-        reject(file, error.what());
+    if (!files.topologies.contains(path)) {
+        try {
+            topology.graph = std::make_shared<fabric::TopologyFile>(read_topology(Lines::of_file(path.string())));
+        } catch (const BadInput& error) {
+            reject(file, error.what());
+        }
+        files.topologies[path] = {std::filesystem::canonical(path).string(), topology.graph};
     }
-    topology.file = std::filesystem::canonical(path).string();
+    std::tie(topology.file, topology.graph) = files.topologies.at(path);
     if (const Setting* hosts = last_of(settings, "hosts"); hosts == nullptr || hosts->origin == from_commands) {
         scenario.hosts = static_cast<unsigned>(topology.graph->hosts.size());
     }
@@ -202,7 +215,8 @@ Scenario make_scenario(Document document, const std::vector<std::string>& overri
     Scenario scenario;
     const Setting* chosen = last_of(document.general, "profile");
     Setting profile = chosen != nullptr ? *chosen : Setting{"profile", scenario.profile, "the default"};
-    const Settings defaults = profile_settings(profile);
+    const std::shared_ptr<NamedFiles> files = document.files ? document.files : std::make_shared<NamedFiles>();
+    const Settings defaults = profile_settings(profile, *files);
     Settings settings = defaults;
     settings.insert(settings.end(), document.general.begin(), document.general.end());
     settings.push_back(profile);
@@ -216,7 +230,7 @@ Scenario make_scenario(Document document, const std::vector<std::string>& overri
     assign(shared, schema);
     check_rules(shared, schema, "the scenario");
     if (!scenario.system.topology.file.empty()) {
-        read_topology_file(scenario, shared);
+        read_topology_file(scenario, shared, *files);
     }
     configure_hosts(scenario, shared, {per_host, settings.end()});
     if (const std::optional<SystemConfig::Problem> problem = scenario.system.problem()) {

@@ -37,6 +37,11 @@ struct Scenario {
     [[nodiscard]] std::vector<HostUse> host_uses() const;
 };
 
+struct NamedFiles {
+    std::map<std::filesystem::path, std::pair<std::string, Settings>> profiles;  ///< With their canonical paths.
+    std::map<std::filesystem::path, std::pair<std::string, std::shared_ptr<const fabric::TopologyFile>>> topologies;
+};
+
 /// Throws BadInput. `overrides` are of the form KEY=VALUE.
 Scenario make_scenario(Document document, const std::vector<std::string>& overrides = {});
 /// The machines for a C++ testbench, as in `configure({"profile=frozen", "pcie.lanes=8"})`.

@@ -15,6 +15,7 @@ ScenarioSource::ScenarioSource(const std::filesystem::path& file, const std::vec
         document_.general.insert(document_.general.begin(), {"hosts", std::to_string(hosts), from_commands});
         add_commands(document_, commands);
     }
+    document_.files = std::make_shared<NamedFiles>();
     *this = with(overrides);
 }
 

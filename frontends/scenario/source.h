@@ -7,8 +7,8 @@ namespace rnicsim {
 /// Each is of the form KEY=VALUE, as `--set` takes it.
 using Overrides = std::vector<std::string>;
 
-/// What a command was given to run. Its file is read once, so that all runs of the command have the same, even if the
-/// file is edited meanwhile or is a pipe. All of these throw BadInput.
+/// What a command was given to run. Its files are read once, so that all runs of the command have the same, even if one
+/// is edited meanwhile or is a pipe. All of these throw BadInput.
 class ScenarioSource {
 public:
     /// With `commands` there is a program for each, and enough hosts for them, and `file` may be empty.

@@ -1,7 +1,6 @@
 #include "frontends/scenario/trial_limits.h"
 
-#include <fmt/core.h>
-
+#include "frontends/scenario/memory_estimate.h"
 #include "testbenches/workloads/flow/flow_params.h"
 
 namespace rnicsim {
@@ -19,19 +18,17 @@ std::string obstacle_to_trials(const Scenario& scenario) {
     if (tables > flows.size()) {
         return "there is other traffic than flows";
     }
-    // Each trial sets all of them up again.
-    constexpr std::size_t most_hosts = 32;
-    constexpr std::size_t most_connections = 1024;
-    if (scenario.hosts > most_hosts) {
-        return fmt::format("there are more than {} hosts", most_hosts);
+    // Each trial sets up all hosts, QPs and regions again, at about a second for 100 MiB of the estimate.
+    constexpr Bytes most_set_up = 16_MiB;
+    Scenario idle = scenario;
+    for (FlowParams& flow : idle.workloads.of<FlowParams>()) {
+        flow.count = 1;
     }
-    std::size_t connections = 0;
-    for (const FlowParams& flow : flows) {
-        for (const auto& [sender, receivers] : flow.pattern.receivers(scenario.system.seed, flow.name)) {
-            connections += receivers.size() * flow.qps;
-        }
+    double bytes = 0;
+    for (const MemoryEstimate::Part& part : estimate_memory(idle).parts) {
+        bytes += part.bytes;
     }
-    return connections > most_connections ? fmt::format("more than {} QPs send", most_connections) : "";
+    return bytes > static_cast<double>(most_set_up.count()) ? "the system is too large to set up again" : "";
 }
 
 }  // namespace rnicsim

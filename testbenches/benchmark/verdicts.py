@@ -14,7 +14,7 @@ from random_scenarios import scenario
 ROOT = Path(__file__).resolve().parents[2]
 TARGET = 0.95
 # The rules were fitted on seeds below this. After fitting them to others, raise it past those.
-FIRST_SEED = 50000
+FIRST_SEED = 80000
 NO_TRIALS = ("--set", "verdict.trials=0")
 
 
@@ -70,7 +70,7 @@ class Case:
                 gains = {relief["resource"]: relief["gain"] for relief in flow["reliefs"]}
                 named, best = results[name]["bottleneck"], flow["reliefs"][0]
                 verdicts.append(Verdict(name, named, gains.get(named, 0), best["resource"], best["gain"],
-                                        "trials" in results[name]))
+                                        "trials" in results[name].get("close_call", {})))
         return verdicts
 
     def seconds(self) -> tuple[float, float]:

@@ -69,6 +69,8 @@ public:
     [[nodiscard]] virtual std::vector<std::string> input_files() const { return {}; }
     /// Whether any table runs for a given time, so that a change of timing alone changes how much it sends.
     [[nodiscard]] virtual bool runs_for_a_time() const { return false; }
+    /// Whether the order of events can decide what a table sends or receives.
+    [[nodiscard]] virtual bool depends_on_order() const { return false; }
 
     // The run.
 

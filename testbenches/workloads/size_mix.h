@@ -19,6 +19,7 @@ public:
     void describe(Schema& s, std::string_view name, Range<Bytes> range, std::string_view description);
 
     [[nodiscard]] bool empty() const { return entries_.empty(); }
+    [[nodiscard]] bool is_mixed() const { return entries_.size() > 1; }
     [[nodiscard]] Bytes smallest() const { return entries_.front().size; }
     [[nodiscard]] Bytes largest() const { return entries_.back().size; }
     [[nodiscard]] bool includes(Bytes size) const {

@@ -33,6 +33,9 @@ public:
         return std::exchange(next_port_, static_cast<std::uint16_t>(next_port_ + count));
     }
 
+    /// The time in which all the workloads that narrow it are measured, for rates that add up.
+    Interval& together() { return together_; }
+
     [[nodiscard]] const std::vector<Entry>& all() const { return entries_; }
     /// The workloads of one class, for code that is about that kind alone.
     template <class Derived>
@@ -52,6 +55,7 @@ private:
     System& system_;
     std::map<unsigned, EthernetSink> sinks_;
     std::uint16_t next_port_ = first_listening_port;
+    Interval together_{{}, never};
     std::vector<Entry> entries_;
 };
 

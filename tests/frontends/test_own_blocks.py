@@ -51,9 +51,9 @@ def test_timely_keeps_the_link_full_and_the_queue_short(examples: Path, tmp_path
 def test_a_run_with_a_block_of_ones_own_is_made_once(examples: Path, run: Simulator) -> None:
     """The block may write files, which the trials of a close call would write over."""
     timely = examples / "build/timely"
-    assert "trials" in run(rivals(), program=timely).flow()
+    assert "trials" in run(rivals(), program=timely).flow()["close_call"]
     own = run(rivals(), "nic.congestion_control=timely", "nic.timely_beta=0", program=timely)
-    assert own.flow()["bottleneck"] == "flow.f.depth" and "trials" not in own.flow()
+    assert own.flow()["bottleneck"] == "flow.f.depth" and "your own block" in own.flow()["close_call"]["unsettled"]
 
 
 def test_a_blocks_parameters_and_counters_are_like_any_others(examples: Path, run: Simulator) -> None:

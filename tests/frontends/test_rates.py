@@ -26,6 +26,7 @@ def test_the_figures_of_a_random_scenario_are_possible(run: Simulator, seed: int
     done = run(scenario(seed), status=None)
     link = LINK_GBPS[done.config["profile"]] if "link" not in done.config else float(done.config["link"]["rate"][:-4])
     through: Counter[tuple[str, bool]] = Counter()
+    together: Counter[tuple[str, bool]] = Counter()
     for keys in done.config["flow"]:
         result = done.flow(keys["name"])
         assert sum(stage["ns"] for stage in result["stages"]) == approx(result["latency_ns"]["mean"], rel=1e-12)
@@ -38,7 +39,11 @@ def test_the_figures_of_a_random_scenario_are_possible(run: Simulator, seed: int
         assert max(loads.values()) <= link * ROUNDING
         if "duration" in keys and len({each["warmup"] for each in done.config["flow"]}) == 1:
             through.update(loads)
-    assert max(through.values(), default=0) <= link * ROUNDING
+        if keys["pattern"] in ("direct", "incast"):
+            together[keys["to"], keys["op"] == "read"] += result.get("together_gbps", 0)
+        if keys["pattern"] == "direct":
+            together[keys["from"], keys["op"] != "read"] += result.get("together_gbps", 0)
+    assert max([*through.values(), *together.values(), 0]) <= link * ROUNDING
 
 
 def test_tenants_share_a_link_by_their_qps_and_the_drain_does_not_count(run: Simulator) -> None:
@@ -48,6 +53,30 @@ def test_tenants_share_a_link_by_their_qps_and_the_drain_does_not_count(run: Sim
     assert done.goodput("one") == approx(payload_gbps / 20, rel=0.01)
     assert payload_gbps * 0.999 < done.goodput("one") + done.goodput("many") < payload_gbps * 1.001
     assert done.flow("many")["window_ns"] == 1.8e6 < done.flow("many")["duration_ns"] / 1.5
+
+
+@pytest.mark.parametrize("op", ["write", "read"])
+@pytest.mark.parametrize("length", [{"count": 1900}, {"count": None, "duration": "5ms", "warmup": "100us"}],
+                         ids=["count", "duration"])
+def test_flows_that_end_apart_also_have_rates_that_add_up(run: Simulator, op: str, length: dict[str, Any]) -> None:
+    tenant = {"op": op, "size": "16KiB", "depth": 8}
+    done = run(flow(name="long", **tenant, **length) + flow(name="short", qps=19, count=1900, **tenant))
+    long, short = done.flow("long"), done.flow("short")
+    assert long["goodput_gbps"] + short["goodput_gbps"] > 130
+    assert long["together_ns"] == short["together_ns"] == approx(
+        short["duration_ns"] - 1e5 * ("warmup" in length), rel=1e-3)
+    assert 97 < long["together_gbps"] + short["together_gbps"] < 98.1
+    assert long["together_gbps"] == approx(98 / 20, rel=0.1)
+    assert f"together       {long['together_gbps']:.5g} Gb/s, over the " in done.stdout
+
+
+def test_flows_with_one_window_or_none_in_common_print_no_second_rate(run: Simulator) -> None:
+    timed = {"count": None, "duration": "200us", "warmup": "100us"}
+    same, apart = run(flow(**timed) + flow(name="g", **timed)), run(flow(**timed) + flow(name="g", count=1))
+    assert (same.flow()["together_ns"], same.flow()["together_gbps"]) == (1e5, same.goodput())
+    assert (apart.flow()["together_ns"], apart.flow()["together_gbps"]) == (0, 0)
+    assert "together" not in same.stdout.replace(str(run.folder), "") + apart.stdout.replace(str(run.folder), "")
+    assert "together_ns" not in run(flow()).flow()
 
 
 @pytest.mark.parametrize("op", ["write", "send", "read"])

@@ -62,18 +62,44 @@ def test_timing_alone_is_never_called_behaviour(references: Path, tmp_path: Path
     assert [name for name, kind in found.items() if kind not in ("timing", "expectation")] == excepted
 
 
-@pytest.mark.parametrize("keys", [
-    {"op": "send", "size": "1KiB", "count": 20, "depth": 32, "response": "200B", "completion": "event"},
-    {"op": "read", "size": "1KiB", "count": 21, "qps": 3, "threads": 3, "pattern": "incast"},
-    {"op": "send", "size": "64B", "count": None, "duration": "10us", "depth": 4, "transport": "ud"}])
-def test_nor_is_it_where_threads_race_or_a_flow_runs_for_a_time(tmp_path: Path, keys: dict[str, Any]) -> None:
-    (tmp_path / "s.toml").write_text('profile = "frozen"\nhosts = 3\n' + flow(**keys))
+RACES = {
+    "responses": flow(op="send", size="1KiB", count=20, depth=32, response="200B", completion="event"),
+    "threads": flow(op="read", size="1KiB", count=21, qps=3, threads=3, pattern="incast"),
+    "duration": flow(op="send", size="64B", count=None, duration="10us", depth=4, transport="ud"),
+    "mixed sizes": flow(op="send", size=None, pattern="all_to_all", depth=2, count=30) + "size = {64B = 1, 9000B = 1}",
+    "mixed commands": table("storage", name="s", size="8KiB", count=20, reads=0.5, queues=2, depth=4),
+    "few receives": flow(op="send", transport="ud", size="64B", rx_depth=4, count=100),
+    "many last receives": flow(op="send", size="64B", depth=16, qps=16, post_list=8, signal_every=8, count=150),
+    "losses": "link.loss = 0.02\n" + flow(size="16KiB", qps=2, count=40, timeout=4),
+}
+
+
+@pytest.mark.parametrize("name", RACES)
+def test_nor_is_it_where_the_order_of_events_decides(tmp_path: Path, name: str) -> None:
+    (tmp_path / "s.toml").write_text('profile = "frozen"\nhosts = 3\n' + RACES[name])
     assert command("trace", "update", "s.toml", folder=tmp_path).returncode == 0
     reference = tmp_path / "traces/s.trace"
     reference.write_text(without_heading(reference.read_text()))
     for setting in TIMING[len(SLOWER_SET_UP)::3]:
         found = problems(reference.parent, tmp_path / "out", setting, tmp_path / "s.toml")
         assert found in ({}, {"s": "timing"}), setting
+
+
+@pytest.mark.parametrize("name, setting", [("mixed sizes", "flow.f.signal_every=2"), ("mixed commands", "storage.s.reads=0.9"),
+                                           ("losses", "flow.f.mtu=1024")])
+def test_there_too_a_change_that_comes_before_any_move_is_behaviour(tmp_path: Path, name: str, setting: str) -> None:
+    (tmp_path / "s.toml").write_text('profile = "frozen"\nhosts = 3\n' + RACES[name])
+    assert command("trace", "update", "s.toml", folder=tmp_path).returncode == 0
+    reference = tmp_path / "traces/s.trace"
+    reference.write_text(without_heading(reference.read_text()))
+    assert problems(reference.parent, tmp_path / "out", setting, tmp_path / "s.toml") == {"s": "behaviour"}
+
+
+def test_control_characters_in_the_name_of_a_scenario_are_not_printed(tmp_path: Path) -> None:
+    (tmp_path / "k\x1b[31m.toml").write_text(flow(count=1))
+    for step in ("update", "update", "check"):
+        done = command("trace", step, "k\x1b[31m.toml", folder=tmp_path)
+        assert done.returncode == 0 and "k\\u001B[31m.trace" in done.stdout and "\x1b" not in done.stdout
 
 
 @pytest.mark.parametrize("setting", SLOWER_SET_UP)

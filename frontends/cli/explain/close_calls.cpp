@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <span>
 
 #include "frontends/cli/explain/inquiry.h"
 #include "frontends/scenario/trial_limits.h"
@@ -22,6 +21,7 @@ constexpr std::size_t most_runs = 16;
 constexpr double like_rate = 0.1;
 /// Twice a resource seldom gains more than 100%, so a relief that gains this much is at least half as good as any.
 constexpr double enough_gain = 0.6;
+constexpr const char* unlike_the_whole = "a shorter run cannot stand for this one";
 
 Overrides shortening(const Scenario& scenario, std::uint64_t divisor) {
     const auto shorter = [&](Time time) { return time / static_cast<std::int64_t>(divisor); };
@@ -43,78 +43,118 @@ Overrides shortening(const Scenario& scenario, std::uint64_t divisor) {
     return settings;
 }
 
-/// Tries the contenders in turn until one has gained enough. False if the first cannot be judged.
-bool try_each(std::span<const Bottleneck> contenders, FlowExplanation& flow, const Candidates& candidates,
-              Trials& trials) {
-    Inquiry inquiry{flow, trials};
-    for (const Bottleneck& contender : contenders) {
-        const bool is_first = &contender == contenders.data();
-        // The contenders come by their estimates, so none after this is expected to gain more.
-        if (!is_first && inquiry.best_gain() >= std::max(enough_gain, 0.75 * contender.gain)) {
-            break;
-        }
-        for (const Candidate& each : candidates.of(flow.subject, flow.before, contender.name)) {
-            trials.run({each.settings});
-            if (is_first && trials.of(each.settings).flows.empty()) {
-                return false;
-            }
-            inquiry.consider(each);
-        }
-    }
-    if (inquiry.best_gain() < enough_gain) {
-        inquiry.find_ties();
-    }
-    std::ranges::stable_sort(flow.gains, std::greater{}, &Gain::rate);
-    return !flow.gains.empty();
-}
+/// The experiments on one scenario, which may be shortened.
+class Referee {
+public:
+    Referee(const ScenarioSource& source, Trials& trials, bool is_shortened)
+        : scenario_{source.scenario()}, candidates_{source, scenario_}, trials_{trials}, is_shortened_{is_shortened} {}
 
-/// If nothing gains much, limits hide each other, and the estimate knows best which.
-const Bottleneck& winner_among(const std::vector<Bottleneck>& contenders, const std::vector<Gain>& gains) {
-    const Gain& best = gains.front();
-    return best.rate < little_gain ? contenders.front()
-                                   : *std::ranges::find(contenders, best.resource, &Bottleneck::name);
-}
+    /// `whole` is the flow's outcome at its full length. Returns why the call stays unsettled, if it does.
+    std::string settle(CloseCall& call, const FlowOutcome& whole) {
+        if (trials_.count() > most_runs) {
+            return "the trials went to earlier flows";
+        }
+        FlowExplanation flow{call.subject, trials_.of({}).flows.at(call.subject.key())};
+        std::vector<Bottleneck> contenders = whole.contenders;
+        std::erase_if(contenders, [&](const Bottleneck& each) { return is_lost_in_shortening(call.subject, each); });
+        if (contenders.size() < 2 || contenders.front().name != whole.bottleneck ||
+            !(std::abs(flow.before.rate_over(whole) - 1) <= like_rate)) {
+            return unlike_the_whole;
+        }
+        contenders.resize(std::min<std::size_t>(contenders.size(), scenario_.verdict_trials));
+        if (!try_each(contenders, flow)) {
+            return "a trial did not end";
+        }
+        std::ranges::stable_sort(flow.gains, std::greater{}, &Gain::rate);
+        call.gains = flow.gains;
+        // Limits then hide each other, and the estimate knows best which.
+        if (call.gains.empty() || call.gains.front().rate < little_gain) {
+            return "none that was tried gains much";
+        }
+        call.winner = *std::ranges::find(contenders, call.gains.front().resource, &Bottleneck::name);
+        return "";
+    }
+
+private:
+    /// A shorter flow cannot show what a longer one would gain, nor can a few windows show what a larger one would.
+    [[nodiscard]] bool is_lost_in_shortening(const Subject& subject, const Bottleneck& limit) const {
+        constexpr double few_windows = 4;
+        const FlowParams& flow = scenario_.workloads.of<FlowParams>()[subject.index];
+        const std::string_view kind = kind_of(limit.name);
+        const bool is_window = kind == "depth" || kind == "window" || kind == "max_rd_atomic";
+        const double window =
+            std::min<double>(flow.most_outstanding(), kind == "max_rd_atomic" ? flow.max_rd_atomic : flow.depth);
+        const bool is_brief =
+            flow.count && static_cast<double>(flow.quota_of(0, flow.pattern.least_fan_out())) < few_windows * window;
+        return is_shortened_ && (kind == "count" || (is_window && is_brief));
+    }
+
+    /// In turn, until one has gained enough. False if the first cannot be judged.
+    bool try_each(const std::vector<Bottleneck>& contenders, FlowExplanation& flow) {
+        Inquiry inquiry{flow, trials_};
+        for (const Bottleneck& contender : contenders) {
+            const bool is_first = &contender == contenders.data();
+            // The contenders come by their estimates, so none after this is expected to gain more.
+            if (!is_first && inquiry.best_gain() >= std::max(enough_gain, 0.75 * contender.gain)) {
+                break;
+            }
+            for (const Candidate& each : candidates_.of(flow.subject, flow.before, contender.name)) {
+                trials_.run({each.settings});
+                if (is_first && trials_.of(each.settings).flows.empty()) {
+                    return false;
+                }
+                inquiry.consider(each);
+            }
+        }
+        if (inquiry.best_gain() < enough_gain) {
+            inquiry.find_ties();
+        }
+        return true;
+    }
+
+    const Scenario scenario_;
+    const Candidates candidates_;
+    Trials& trials_;
+    bool is_shortened_;
+};
 
 }  // namespace
 
+std::string obstacle_to_settling(const Scenario& scenario, std::uint64_t packets, bool has_users_block) {
+    if (std::string obstacle = obstacle_to_trials(scenario); !obstacle.empty()) {
+        return obstacle;
+    }
+    if (scenario.verdict_trials == 0) {
+        return "verdict.trials is 0";
+    }
+    if (has_users_block) {
+        return "a trial might write over the files of your own block";
+    }
+    return packets > trial_packets && !scenario.system.faults.empty() ? "a shorter run would miss its faults" : "";
+}
+
 CloseCalls settle_close_calls(const ScenarioSource& source, const Scenario& scenario, const Trial& run) {
-    CloseCalls calls{.shortened_by = std::max<std::uint64_t>(1, (run.packets + trial_packets - 1) / trial_packets)};
-    const bool is_shortened = calls.shortened_by > 1;
-    const bool has_any =
-        std::ranges::any_of(run.flows, [](const auto& each) { return !each.second.contenders.empty(); });
-    // A user's block may write files, which a trial would overwrite. Faults come at times that shortening would miss.
-    if (!has_any || scenario.verdict_trials == 0 || !obstacle_to_trials(scenario).empty() || run.has_users_block ||
-        (is_shortened && !scenario.system.faults.empty())) {
+    CloseCalls calls{.shortened_by = std::max<std::uint64_t>(1, divide_up(run.packets, trial_packets))};
+    for (std::size_t index = 0; const FlowParams& flow : scenario.workloads.of<FlowParams>()) {
+        const Subject subject{Subject::Kind::flow, flow.name, index++};
+        if (const auto& contenders = run.flows.at(subject.key()).contenders; !contenders.empty()) {
+            calls.all.push_back({subject, contenders.front(), {}, unlike_the_whole});
+        }
+    }
+    if (calls.all.empty() || !obstacle_to_settling(scenario, run.packets, run.has_users_block).empty()) {
         return {};
     }
+    const bool is_shortened = calls.shortened_by > 1;
     const ScenarioSource base = source.with(is_shortened ? shortening(scenario, calls.shortened_by) : Overrides{});
     Trials trials{base, 1, most_trial_packets};
     if (!is_shortened) {
         trials.adopt(run);
     }
     trials.run({{}});
-    if (trials.of({}).flows.empty()) {
-        return {.runs = 1};
-    }
-    const Scenario tried = base.scenario();
-    const Candidates candidates{base, tried};
-    const std::vector<FlowParams>& flows = scenario.workloads.of<FlowParams>();
-    for (std::size_t index = 0; index < flows.size() && trials.count() <= most_runs; ++index) {
-        const Subject subject{Subject::Kind::flow, flows[index].name, index};
-        const FlowOutcome& whole = run.flows.at(subject.key());
-        FlowExplanation flow{subject, trials.of({}).flows.at(subject.key())};
-        std::vector<Bottleneck> contenders = whole.contenders;
-        if (is_shortened) {
-            // What a longer flow would gain cannot be learnt from a shorter one.
-            std::erase_if(contenders, [](const Bottleneck& each) { return kind_of(each.name) == "count"; });
-        }
-        if (contenders.size() < 2 || contenders.front().name != whole.bottleneck || whole.mpps == 0 ||
-            std::abs(flow.before.rate_over(whole) - 1) > like_rate) {
-            continue;
-        }
-        contenders.resize(std::min<std::size_t>(contenders.size(), scenario.verdict_trials));
-        if (try_each(contenders, flow, candidates, trials)) {
-            calls.settled.push_back({winner_among(contenders, flow.gains), flow});
+    if (!trials.of({}).flows.empty()) {
+        Referee referee{base, trials, is_shortened};
+        for (CloseCall& call : calls.all) {
+            call.unsettled = referee.settle(call, run.flows.at(call.subject.key()));
         }
     }
     calls.runs = trials.count() - (is_shortened ? 0 : 1);

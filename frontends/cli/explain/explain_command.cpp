@@ -59,8 +59,8 @@ ExitStatus explain(const ExplainOptions& options) {
         return unchanged.ending.status;
     }
     const CloseCalls close_calls = settle_close_calls(source, scenario, unchanged);
-    for (const CloseCall& call : close_calls.settled) {
-        unchanged.flows.at(call.tried.subject.key()).bottleneck = call.winner.name;
+    for (const CloseCall& call : close_calls.all) {
+        unchanged.flows.at(call.subject.key()).bottleneck = call.winner.name;
     }
     trials.adopt(unchanged);
     const std::string name = options.file.filename().string();

@@ -14,10 +14,11 @@ public:
     /// Before SystemC elaborates.
     VerdictCheck(const ScenarioSource& source, const Scenario& scenario);
 
-    /// After the run. Throws Interrupted.
+    /// After the run. If the trials fail or are interrupted, the estimates stand.
     void amend(ScenarioRun& simulation, Json& results) const;
 
 private:
+    const Scenario& scenario_;
     std::optional<Standby> standby_;
 };
 

@@ -81,6 +81,11 @@ QueueComparison QueueMatcher::finish(std::array<Time, 2> last_sent) {
     for (const auto& [name, queue] : queues_) {
         moved_if_complete_.erase(name);
         const Time cut = last_sent.at(static_cast<std::size_t>(queue.side));
+        // The run ends before a server has replaced its last receive, and the last may be any QP's.
+        if (queue.ahead.size() == 1 && queue.ahead.front().need == QueuedEvent::Need::unless_cut_off &&
+            queue.ahead.front().event.what() == "post_recv") {
+            continue;
+        }
         const auto needed = std::ranges::find_if(queue.ahead, [&, side = queue.side](const QueuedEvent& each) {
             return each.need == QueuedEvent::Need::always ||
                    (each.need == QueuedEvent::Need::unless_cut_off && each.event.time < cut &&
@@ -95,6 +100,7 @@ QueueComparison QueueMatcher::finish(std::array<Time, 2> last_sent) {
         }
     }
     result_.has_any_time_changed |= !moved_if_complete_.empty();
+    result_.has_moved_before_difference = first_move_ < earliest_;
     return result_;
 }
 
@@ -121,7 +127,10 @@ bool QueueMatcher::match(const QueuedEvent& expected, const QueuedEvent& found) 
         return true;
     }
     const Time distance = std::chrono::abs((after - run.start) - (before - reference.start));
-    result_.moved += distance != Time{} ? 1 : 0;
+    if (distance != Time{}) {
+        ++result_.moved;
+        first_move_ = std::min({first_move_, before - reference.start, after - run.start});
+    }
     const auto moved = [&](std::string_view what) {
         return both(fmt::format("{}, from {:.3f} to {:.3f} ns{}", what, to_ns(before - reference.start),
                                 to_ns(after - run.start), tolerance_ ? " into the traffic" : ""));

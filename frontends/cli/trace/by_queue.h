@@ -35,6 +35,7 @@ struct QueueComparison {
     bool differs_in_set_up = false;
     bool differs_in_values = false;  ///< Rather than only in how long the queues are.
     bool has_any_time_changed = false;
+    bool has_moved_before_difference = false;  ///< Whether an event of the traffic has, so that it can be the cause.
 
     // These are of the traffic.
     std::size_t moved = 0;
@@ -73,6 +74,7 @@ private:
     std::unordered_set<std::string> moved_if_complete_;
     QueueComparison result_;
     Time earliest_{};
+    Time first_move_ = never;
     std::size_t first_line_beyond_ = SIZE_MAX;
 };
 

@@ -8,6 +8,7 @@
 #include "frontends/cli/trace/exact.h"
 #include "frontends/cli/trace/verdict.h"
 #include "frontends/scenario/source.h"
+#include "sim/base/printable.h"
 
 namespace rnicsim::cli {
 namespace {
@@ -108,12 +109,12 @@ ExitStatus update_reference(const TraceOptions& options, const fs::path& file) {
         return conclude(run.failures);
     }
     if (is_up_to_date(target, trace, run.heading)) {
-        fmt::print("unchanged {}\n", reference.string());
+        fmt::print("unchanged {}\n", printable(reference.string()));
     } else {
         trace.stage();
         check_replaceable(target, is_trace(target) || is_empty_file(target));
         trace.publish();
-        fmt::print("wrote {}{}\n", reference.string(),
+        fmt::print("wrote {}{}\n", printable(reference.string()),
                    scenario.profile == "frozen"
                        ? ""
                        : " (only profile = \"frozen\" keeps its timing from release to release)");
@@ -143,7 +144,8 @@ ExitStatus check_reference(const TraceOptions& options, const fs::path& file) {
         judge({reference, stored, trace.draft(), run.heading, scenario, options.only, tolerance_of(options)}, changes);
     if (verdict.kind == TraceVerdict::Kind::matches) {
         evidence.remove();
-        fmt::print("matches {}{}{}\n", reference.string(), verdict.summary.empty() ? "" : " ", verdict.summary);
+        fmt::print("matches {}{}{}\n", printable(reference.string()), verdict.summary.empty() ? "" : " ",
+                   verdict.summary);
         if (!run.failures.empty()) {
             run.failures.insert(run.failures.begin(), headed("the events match, but the run has failed", ""));
         }

@@ -79,8 +79,17 @@ struct BehaviourComparison {
     bool has_other_races = false;    ///< Only one of the two has pauses, for example.
 };
 
-/// Timing can decide what is done, as when a buffer overflows or a flow runs for a `duration`. The events cannot show
-/// that it was timing, but the settings can.
+/// Whether it matters to the events in which order things happen: a loss strikes whichever frame is next.
+bool depends_on_order(const Scenario& scenario) {
+    return scenario.system.link.loss > 0 ||
+           std::ranges::any_of(
+               scenario.system.faults,
+               [](const fabric::FaultParams& fault) { return fault.hits_frames() && fault.probability < 1; }) ||
+           std::ranges::any_of(scenario.workloads, [](const auto& kind) { return kind->depends_on_order(); });
+}
+
+/// Timing can decide what is done, as when a buffer overflows or a flow runs for a `duration`. The settings can show
+/// that it was timing. The events can only show that it may have been.
 bool follows_from_timing(const TraceCheck& check, const HeadingChanges& changes, const BehaviourComparison& found) {
     if (changes.beyond_timing() || found.has_other_errors ||
         (found.queues.differs_in_set_up && check.scenario.programs.empty())) {
@@ -89,7 +98,8 @@ bool follows_from_timing(const TraceCheck& check, const HeadingChanges& changes,
     const bool runs_for_a_time =
         std::ranges::any_of(check.scenario.workloads, [](const auto& kind) { return kind->runs_for_a_time(); });
     return changes.in_timing() ||
-           (runs_for_a_time && found.queues.has_any_time_changed && !found.queues.differs_in_values);
+           (runs_for_a_time && found.queues.has_any_time_changed && !found.queues.differs_in_values) ||
+           (depends_on_order(check.scenario) && found.queues.has_moved_before_difference);
 }
 
 std::string moves_in(const QueueComparison& found, const TraceCheck& check) {

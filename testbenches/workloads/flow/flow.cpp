@@ -5,7 +5,7 @@
 
 namespace rnicsim {
 
-Flow::Flow(System& system, const FlowParams& asked)
+Flow::Flow(System& system, const FlowParams& asked, Interval* together)
     : system_{system},
       params_{asked.fitted()},
       has_less_depth_{params_.depth < asked.depth},
@@ -14,6 +14,7 @@ Flow::Flow(System& system, const FlowParams& asked)
       limits_{system, params_, stats_},
       warmup_end_{system.kernel().queue(), [this] { begin_measuring(); }},
       duration_end_{system.kernel().queue(), [this] { limits_.end(schedule_reached()); }} {
+    stats_.together = together;
     for (const auto& [sender, receivers] : routes_) {
         stats_.senders[sender] = {};
     }
@@ -76,6 +77,7 @@ std::unique_ptr<Receiver> Flow::make_receiver(const Stream& first, unsigned host
 
 void Flow::start() {
     stats_.window = {system_.now() + params_.warmup, params_.duration ? system_.now() + *params_.duration : never};
+    narrow_together(stats_.window);
     for (const auto& stream : streams_) {
         Sender* sender = senders_.emplace_back(std::make_unique<Sender>(*stream)).get();
         const Thread& thread =
@@ -96,6 +98,12 @@ void Flow::start() {
     warmup_end_.wake_by(stats_.window.begin);
 }
 
+void Flow::narrow_together(Interval own) {
+    if (Interval* all = stats_.together; all != nullptr) {
+        *all = {std::max(all->begin, own.begin), std::min(all->end, own.end)};
+    }
+}
+
 void Flow::begin_measuring() {
     limits_.begin(streams_);
     duration_end_.wake_by(stats_.window.end);
@@ -106,6 +114,7 @@ void Flow::send(Sender& sender, Stream& stream) {
     sender.run();
     if (++senders_ended_ == senders_.size()) {
         warmup_end_.cancel();
+        narrow_together({{}, system_.now()});
         on_end();
     }
     stream.await_arrivals();

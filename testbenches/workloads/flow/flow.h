@@ -19,7 +19,8 @@ struct Stream;
 /// A `[[flow]]`: verbs programs on its senders and receivers, which check the bytes that arrive.
 class Flow final : public Workload {
 public:
-    Flow(System& system, const FlowParams& asked);
+    /// All flows share `together`, which is null if there is only one.
+    Flow(System& system, const FlowParams& asked, Interval* together);
     ~Flow() override;
 
     /// Creates and connects the QPs, on the calling thread.
@@ -47,6 +48,7 @@ private:
     FlowProcess& process_on(unsigned host, bool receives, bool is_shared);
     std::unique_ptr<Receiver> make_receiver(const Stream& first, unsigned host, std::size_t streams,
                                             std::size_t senders);
+    void narrow_together(Interval own);
     void begin_measuring();
     void send(Sender& sender, Stream& stream);
     /// How far the threads of an open loop have got through their schedules.

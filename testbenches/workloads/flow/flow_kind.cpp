@@ -171,7 +171,7 @@ UnusedRules FlowKind::unused_rules(std::size_t index, const SystemConfig& system
     const FlowParams& flow = tables[index];
     std::vector<unsigned> hosts = flow.pattern.from;
     hosts.insert(hosts.end(), flow.pattern.to.begin(), flow.pattern.to.end());
-    const bool has_one_qp_a_thread = flow.qps == flow.threads && flow.pattern.most_peers() == 1;
+    const bool has_one_qp_a_thread = flow.has_one_qp_a_thread();
     UnusedRules rules{
         {{"mtu", "traffic_class", "first_psn"}, flow.is_raw(), "raw frames have no IP or RoCE headers"},
         {{"first_psn"}, flow.transport == FlowParams::Transport::ud, "UD QPs start at PSN 0"},
@@ -194,8 +194,17 @@ bool FlowKind::runs_for_a_time() const {
     return std::ranges::any_of(tables, [](const FlowParams& flow) { return !flow.count; });
 }
 
+bool FlowKind::depends_on_order() const {
+    return std::ranges::any_of(tables, [](const FlowParams& flow) {
+        // A thread gives the next message that it draws to whichever of its QPs has room.
+        const bool deals_out = !flow.has_one_qp_a_thread() && (flow.size.is_mixed() || flow.region || !flow.count);
+        const bool may_lack_receives = flow.uses_receives() && flow.rx_depth < flow.count.value_or(UINT64_MAX);
+        return deals_out || (may_lack_receives && !flow.is_reliable());
+    });
+}
+
 std::unique_ptr<Workload> FlowKind::create(std::size_t index, Workloads& all) const {
-    return std::make_unique<Flow>(all.system(), tables[index]);
+    return std::make_unique<Flow>(all.system(), tables[index], tables.size() > 1 ? &all.together() : nullptr);
 }
 
 std::unique_ptr<WorkloadKind> flow_kind() { return std::make_unique<FlowKind>(); }

@@ -15,6 +15,7 @@ public:
     [[nodiscard]] UnusedRules unused_rules(std::size_t index, const SystemConfig& system) const override;
     void estimate_memory(const SystemConfig& system, MemoryEstimate& estimate) const override;
     [[nodiscard]] bool runs_for_a_time() const override;
+    [[nodiscard]] bool depends_on_order() const override;
 
     [[nodiscard]] std::unique_ptr<Workload> create(std::size_t index, Workloads& all) const override;
 

@@ -73,6 +73,7 @@ struct FlowParams {
     [[nodiscard]] bool is_atomic() const { return op > Op::read; }
     /// Whether the words of its atomics lie apart from the buffers of its threads.
     [[nodiscard]] bool has_words_apart() const { return shared_word || device_memory; }
+    [[nodiscard]] bool has_one_qp_a_thread() const { return qps == threads && pattern.most_peers() == 1; }
     /// Whether `window` stops a thread before `depth` does.
     [[nodiscard]] bool is_held_by_window() const { return most_outstanding() < most_on_each_qp(); }
     /// The mean over its QPs.

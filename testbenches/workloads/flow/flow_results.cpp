@@ -81,6 +81,11 @@ Json Flow::results() const {
               {"cpu_cycles_per_message", mean_over(cycles, static_cast<double>(total.messages))},
               {"latency_ns", distribution_of(stats_.times.latency)},
               {"delivery_ns", distribution_of(delivery_of(*this))}};
+    if (stats_.together != nullptr) {
+        const Time together = stats_.window.overlap(*stats_.together);
+        json["together_ns"] = to_ns(together);
+        json["together_gbps"] = Rate::of(total.arrived_together(), together).gbps;
+    }
     if (!params_.is_reliable()) {
         const Rate sent = Rate::of(total.sent, stats_.window_of(total));
         json["sent_gbps"] = sent.gbps;
@@ -114,6 +119,9 @@ Json Flow::results() const {
     json["stages"] = stages_of(config, stats_.times, route_of(config, params_));
     json["bottleneck"] = limits_.bottleneck().name;
     json["bottleneck_utilisation"] = limits_.bottleneck().utilisation;
+    for (const Bottleneck& contender : limits_.contenders()) {
+        json["close_call"]["contenders"].push_back(contender.name);
+    }
     json["utilisation"] = own_limits_of(limits_.own());
     return json;
 }

@@ -14,6 +14,8 @@ struct FlowStats {
     Time set_up{};
     /// From the end of the warmup to the end of the flow's `duration`, which is `never` if it has a `count`.
     Interval window{{}, never};
+    /// From the end of the last warmup of any flow until the first flow ends. Null if there is no other flow.
+    Interval* together = nullptr;
     std::map<unsigned, Throughput> senders;
     std::uint64_t completed = 0;  ///< With any status, warmup included.
     std::uint64_t received = 0;   ///< Of the UC, UD or raw messages that `senders` count.

@@ -22,16 +22,29 @@ std::string heading_of(FlowParams flow) {
 }
 
 /// As in "relieving host0.cpu gains 52%, flow.a.depth 3%".
-std::string trials_of(const Json& flow) {
+std::string trials_of(const Json& call) {
     std::vector<std::string> gains;
-    for (const Json& trial : flow.at("trials")) {
+    for (const Json& trial : call.at("trials")) {
         gains.push_back(fmt::format("{} {}{}%{}", trial.at("name").get<std::string>(), gains.empty() ? "gains " : "",
                                     std::lround(100 * number_at(trial, "gain")),
                                     trial.contains("gain_alone") ? " jointly" : ""));
     }
-    const double shortened_by = number_at(flow, "trials_shortened_by");
+    const double shortened_by = number_at(call, "shortened_by");
     return "relieving " + joined(gains) +
-           (shortened_by > 1 ? fmt::format("; tried at 1/{:.0f} of the length", shortened_by) : "");
+           (shortened_by > 1 ? fmt::format(", at 1/{:.0f} of the length", shortened_by) : "");
+}
+
+void add_close_call(SummarySection& section, const Json& call) {
+    if (call.contains("trials")) {
+        section.add("tried", trials_of(call));
+    }
+    if (call.contains("unsettled")) {
+        constexpr std::size_t most = 3;
+        std::vector<std::string> names = call.at("contenders");
+        names.resize(std::min(names.size(), most));
+        section.add("a close call", fmt::format("among {}; not settled, since {}", joined(names),
+                                                call.at("unsettled").get<std::string>()));
+    }
 }
 
 /// The rates of several flows add up only if they cover the same time. A flow that `has_company` therefore says how
@@ -64,14 +77,16 @@ void describe_flow(SummarySection& section, const Json& flow, bool has_company) 
                                    ? fmt::format(", over {:.3f} us", number_at(flow, "window_ns") / 1e3)
                                    : "";
     section.add(has_drops && !tells_both ? "sent" : "goodput", rates_of(flow, "goodput_gbps", "rate_mpps") + window);
+    if (const double together = flow.value("together_ns", 0.0); together > 0 && together != flow.at("window_ns")) {
+        section.add("together", fmt::format("{:.5g} Gb/s, over the {:.3f} us in which all flows ran",
+                                            number_at(flow, "together_gbps"), together / 1e3));
+    }
     if (tells_both) {
         section.add("sent", rates_of(flow, "sent_gbps", "sent_mpps"));
     }
     section.add("bottleneck", fmt::format("{}, at {:.1f}%", flow.at("bottleneck").get<std::string>(),
                                           100 * number_at(flow, "bottleneck_utilisation")));
-    if (flow.contains("trials")) {
-        section.add("a close call", trials_of(flow));
-    }
+    add_close_call(section, members_of(flow, "close_call"));
     if (flow.contains("fairness")) {
         section.add("Jain's index",
                     fmt::format("{:.4f} over {} senders", number_at(flow, "fairness"), flow.at("senders").size()));

@@ -13,19 +13,22 @@ double share_within(Interval window, Interval part) {
 
 }  // namespace
 
-void PayloadMeter::Passing::add(nic::Piece piece, double share_in_window) {
+void PayloadMeter::Passing::add(nic::Piece piece, Interval passing, const FlowStats& stats) {
     if (piece.is_first) {
         *this = {};
     }
     length_ += piece.bytes;
-    bytes_ += share_in_window * piece.bytes;
-    last_share_ = share_in_window;
+    last_share_ = share_within(stats.window, passing);
+    bytes_ += last_share_ * piece.bytes;
+    if (stats.together != nullptr) {
+        bytes_together_ += share_within(*stats.together, passing) * piece.bytes;
+    }
 }
 
 Amount PayloadMeter::Passing::amount() const { return {length_ == 0 ? last_share_ : bytes_ / length_, bytes_}; }
 
 void PayloadMeter::on_left(nic::Piece piece, Interval on_wire) {
-    leaving_.add(piece, share_within(stats_.window, on_wire));
+    leaving_.add(piece, on_wire, stats_);
     if (piece.is_last) {
         sender_.sent += leaving_.amount();
         sender_.ended = std::max(sender_.ended, on_wire.end);
@@ -35,8 +38,8 @@ void PayloadMeter::on_left(nic::Piece piece, Interval on_wire) {
 void PayloadMeter::on_landed(const nic::Landing& landing) {
     const bool is_payload = writes_landed_ == 0;  // rather than what a user's verb adds to it
     if (is_payload) {
-        at_port_.add(landing.piece, share_within(stats_.window, landing.at_port));
-        on_bus_.add(landing.piece, share_within(stats_.window, landing.on_bus));
+        at_port_.add(landing.piece, landing.at_port, stats_);
+        on_bus_.add(landing.piece, landing.on_bus, stats_);
     }
     // With relaxed ordering, the last packet need not be the last to commit.
     committed_ = landing.piece.is_first && is_payload ? landing.committed : std::max(committed_, landing.committed);
@@ -60,6 +63,8 @@ void PayloadMeter::on_landed(const nic::Landing& landing) {
     }
     sender_.at_port += at_port_.amount();
     sender_.in_memory += on_bus_.amount();
+    sender_.together_at_port += at_port_.bytes_together();
+    sender_.together_in_memory += on_bus_.bytes_together();
     sender_.ended = std::max(sender_.ended, landing.on_bus.end);
     if (flow_.op == FlowParams::Op::write && committed_ >= stats_.window.begin) {
         stats_.delivery.add(committed_ - posted);

@@ -27,12 +27,14 @@ private:
     /// The message that is passing one place. It counts only once it is whole.
     class Passing {
     public:
-        void add(nic::Piece piece, double share_in_window);
+        void add(nic::Piece piece, Interval passing, const FlowStats& stats);
         [[nodiscard]] Amount amount() const;
+        [[nodiscard]] double bytes_together() const { return bytes_together_; }
 
     private:
         std::uint32_t length_ = 0;
         double bytes_ = 0;
+        double bytes_together_ = 0;
         double last_share_ = 0;
     };
 

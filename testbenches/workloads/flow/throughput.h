@@ -19,6 +19,9 @@ struct Throughput {
     Amount at_port;    ///< The receiver's.
     Amount in_memory;  ///< The receiver's.
     Time computed{};   ///< By the sending threads.
+    /// The bytes of `at_port` and `in_memory` that passed in `FlowStats::together`.
+    double together_at_port = 0;
+    double together_in_memory = 0;
 
     [[nodiscard]] Time span() const { return ended > began ? ended - began : Time{}; }
 
@@ -27,6 +30,8 @@ struct Throughput {
     [[nodiscard]] Amount arrived() const {
         return {std::min(at_port.messages, in_memory.messages), std::min(at_port.bytes, in_memory.bytes)};
     }
+
+    [[nodiscard]] Amount arrived_together() const { return {.bytes = std::min(together_at_port, together_in_memory)}; }
 
     Throughput& operator+=(const Throughput& other) {
         began = std::min(began, other.began);
@@ -37,6 +42,8 @@ struct Throughput {
         at_port += other.at_port;
         in_memory += other.in_memory;
         computed += other.computed;
+        together_at_port += other.together_at_port;
+        together_in_memory += other.together_in_memory;
         return *this;
     }
 };

@@ -90,6 +90,13 @@ public:
         tables.push_back(storage);
     }
 
+    /// A new command takes the tag and the buffer of the last that has finished.
+    [[nodiscard]] bool depends_on_order() const override {
+        return std::ranges::any_of(tables, [](const StorageParams& storage) {
+            return storage.slots() > 1 && (storage.size.is_mixed() || (storage.reads > 0 && storage.reads < 1));
+        });
+    }
+
     void use_hosts(const SystemConfig& /*system*/, std::vector<HostUse>& hosts) const override {
         for (const StorageParams& storage : tables) {
             for (const unsigned host : {storage.from, storage.to}) {

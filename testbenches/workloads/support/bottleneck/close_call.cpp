@@ -46,6 +46,9 @@ std::vector<Bottleneck> contenders_among(const std::vector<Bottleneck>& ranked, 
     std::copy_if(ranked.begin() + 1, ranked.end(), std::back_inserter(likely),
                  [](const Bottleneck& each) { return each.gain >= any_gain; });
 
+    if (evidence.is_open_loop) {
+        likely.push_back({evidence.name_of(&OwnLimits::offered), evidence.own.offered});
+    }
     std::ranges::move(busy_limits(evidence), std::back_inserter(likely));
 
     // One name for each relief, such as the busiest of all senders' links.
