@@ -40,7 +40,8 @@ def scenario(text: str) -> Cost:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "scenario.toml")
         file.write_text(text)
-        cost = cost_of(ROOT / "build/bin/rnicsim", "run", file, "--out", folder)
+        # The trials of a close call would add to the small run of a pair, and so flatter its ratio.
+        cost = cost_of(ROOT / "build/bin/rnicsim", "run", file, "--out", folder, "--set", "verdict.trials=0")
         facts = json.loads(Path(folder, "build.json").read_text())
     return Cost(cost.cpu_s, cost.wall_s, facts["peak_memory_kib"] * 1024 / 1e6, facts["kernel_events"])
 

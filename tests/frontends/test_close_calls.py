@@ -43,7 +43,8 @@ def test_trials_overrule_an_estimate_and_change_nothing_else(run: Simulator) -> 
     assert "among flow.f.depth, host1.wire, host0.cpu; not settled, since verdict.trials is 0" in estimated.stdout
 
     results = tried.results
-    results["flows"]["f"] |= {key: estimated.flow()[key] for key in ("bottleneck", "bottleneck_utilisation", "close_call")}
+    for key in ("bottleneck", "bottleneck_utilisation", "close_call"):
+        results["flows"]["f"][key] = estimated.flow()[key]
     assert results == estimated.results
 
 
@@ -82,9 +83,8 @@ def test_a_shortened_run_that_is_unlike_the_whole_decides_nothing(run: Simulator
 
 
 def test_nor_does_one_that_leaves_a_flow_too_few_messages_for_more_depth(run: Simulator) -> None:
-    scenario = "hosts = 4\n" + flow(name="bulk", count=40_000) + flow(from_="host2", to="host3", size="16KiB", depth=1,
-                                                                     count=12)
-    done = run(scenario)
+    ping = flow(from_="host2", to="host3", size="16KiB", depth=1, count=12)
+    done = run("hosts = 4\n" + flow(name="bulk", count=40_000) + ping)
     assert done.flow()["bottleneck"] == "flow.f.depth" and "shorter run cannot" in close_call(done)["unsettled"]
 
 

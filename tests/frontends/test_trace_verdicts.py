@@ -3,7 +3,6 @@
 import re
 import shutil
 from pathlib import Path
-from typing import Any
 from xml.etree import ElementTree
 
 import pytest
@@ -85,8 +84,8 @@ def test_nor_is_it_where_the_order_of_events_decides(tmp_path: Path, name: str) 
         assert found in ({}, {"s": "timing"}), setting
 
 
-@pytest.mark.parametrize("name, setting", [("mixed sizes", "flow.f.signal_every=2"), ("mixed commands", "storage.s.reads=0.9"),
-                                           ("losses", "flow.f.mtu=1024")])
+@pytest.mark.parametrize("name, setting", [
+    ("mixed sizes", "flow.f.signal_every=2"), ("mixed commands", "storage.s.reads=0.9"), ("losses", "flow.f.mtu=1024")])
 def test_there_too_a_change_that_comes_before_any_move_is_behaviour(tmp_path: Path, name: str, setting: str) -> None:
     (tmp_path / "s.toml").write_text('profile = "frozen"\nhosts = 3\n' + RACES[name])
     assert command("trace", "update", "s.toml", folder=tmp_path).returncode == 0
