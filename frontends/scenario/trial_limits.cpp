@@ -1,29 +1,23 @@
 #include "frontends/scenario/trial_limits.h"
 
 #include "frontends/scenario/memory_estimate.h"
-#include "testbenches/workloads/flow/flow_params.h"
 
 namespace rnicsim {
 
 std::string obstacle_to_trials(const Scenario& scenario) {
-    const std::vector<FlowParams>& flows = scenario.workloads.of<FlowParams>();
-    if (flows.empty()) {
-        return "there is no flow";
-    }
     // A program acts on the world outside, and other workloads cannot be shortened.
-    std::size_t tables = scenario.programs.size();
-    for (const auto& kind : scenario.workloads) {
-        tables += kind->size();
-    }
-    if (tables > flows.size()) {
+    const auto is_other = [](const auto& kind) { return kind->size() > 0 && kind->facts.table != "flow"; };
+    if (!scenario.programs.empty() || std::ranges::any_of(scenario.workloads, is_other)) {
         return "there is other traffic than flows";
     }
     // Each trial sets up all hosts, QPs and regions again, at about a second for 100 MiB of the estimate.
     constexpr Bytes most_set_up = 16_MiB;
     Scenario idle = scenario;
-    for (FlowParams& flow : idle.workloads.of<FlowParams>()) {
-        flow.count = 1;
-    }
+    idle.for_each_table([](const std::string& kind, const std::string& /*name*/, const Schema& values) {
+        if (kind == "flow") {
+            values.find("count")->set("1");
+        }
+    });
     double bytes = 0;
     for (const MemoryEstimate::Part& part : estimate_memory(idle).parts) {
         bytes += part.bytes;
