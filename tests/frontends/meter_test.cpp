@@ -92,7 +92,7 @@ TEST_CASE("interrupts do not add up on a route whose trap is always cold, but co
         return total;
     };
     CHECK(charge_for_laps(0) == 0);
-    CHECK(charge_for_laps(20'000) > 1000 * 20'000);
+    CHECK(charge_for_laps(20'000) > 20'000'000);
 }
 
 TEST_CASE("a burst of slow laps in a long quick loop is free, and a lasting change is charged in full") {
