@@ -87,12 +87,22 @@ TEST_CASE("interrupts do not add up on a route whose trap is always cold, but co
         Nanoseconds total = 0;
         for (int lap = 0; lap < 1000; ++lap) {
             const Nanoseconds interrupt = random.below(20) == 0 ? 25'000 : 0;
-            total += charge_for_lap(meter, {.length = 17'000 + computation + interrupt, .doubt = 25'000});
+            total += charge_for_lap(
+                meter, {.length = 17'000 + computation + interrupt, .doubt = 25'000, .ends_in_cold_trap = true});
         }
         return total;
     };
     CHECK(charge_for_laps(0) == 0);
     CHECK(charge_for_laps(20'000) > 20'000'000);
+}
+
+TEST_CASE("computation between warm traps is charged even if only some of its laps are beyond doubt") {
+    Meter meter{free_stretch};
+    Nanoseconds total = 0;
+    for (int lap = 0; lap < 1000; ++lap) {
+        total += charge_for_lap(meter, {.length = lap % 20 == 0 ? 25'000 : 21'000, .doubt = 12'000, .overhead = 4'000});
+    }
+    CHECK(total > 19'000'000);
 }
 
 TEST_CASE("a burst of slow laps in a long quick loop is free, and a lasting change is charged in full") {

@@ -38,6 +38,7 @@ void Computation::stop() {
     const bool is_cold =
         self().trap != nullptr && now - stretch_.length - std::exchange(last_trap_at_, now) > time_to_cool;
     stretch_.doubt = std::max(stretch_.doubt, 3 * for_traps + (is_cold ? cost_of_cold_caches : 0));
+    stretch_.ends_in_cold_trap = is_cold;
 }
 
 void Computation::resume() {

@@ -34,6 +34,7 @@ struct Stretch {
     unsigned sightings = 0;    ///< How often the watchdog found the thread still at it.
     Nanoseconds doubt = 0;     ///< How much of it may not be the program's own doing.
     Nanoseconds overhead = 0;  ///< What was timed with it and taken off. Interrupts strike in that time too.
+    bool ends_in_cold_trap = false;
 };
 
 class Meter {
@@ -159,8 +160,8 @@ private:
             return route.last_charge = 0;
         }
         if (is_free(length - stretch.doubt)) {
-            // On a route that is always in doubt, nothing else would cancel the interrupts.
-            route.slow.fade(route.last_charge == 0 ? timed / 2 : 0);
+            // On a route whose trap is always cold, nothing else would cancel the interrupts.
+            route.slow.fade(stretch.ends_in_cold_trap && route.last_charge == 0 ? timed / 2 : 0);
             return std::min(length, route.last_charge);
         }
         // The longer a route has been quick, the more chances a burst of interrupts has had.
